@@ -1,0 +1,42 @@
+cmake_minimum_required(VERSION 3.29)
+project(laketend VERSION 0.1.0 LANGUAGES CXX)
+
+set(CMAKE_CXX_STANDARD 23)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
+
+option(LAKETEND_BUILD_TESTS "Build the unit tests" ON)
+
+add_compile_options(-Wall -Wextra -Wshadow -Wno-missing-field-initializers -Werror)
+
+find_program(MOLD mold)
+if(MOLD AND CMAKE_CXX_COMPILER_ID STREQUAL "GNU" AND CMAKE_CXX_COMPILER_VERSION VERSION_GREATER_EQUAL 16)
+  # mold cannot read the script through which GCC links libatomic, which we do not use.
+  add_link_options(-fuse-ld=mold -fno-link-libatomic)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(simdjson REQUIRED)
+find_package(Arrow REQUIRED)
+find_package(Parquet REQUIRED)
+find_package(roaring REQUIRED)
+find_package(libdeflate REQUIRED)
+
+include(cmake/layers.cmake)
+
+foreach(layer base storage parquet avro cluster table delta iceberg ops sql cli)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/src/laketend/${layer}/CMakeLists.txt)
+    add_subdirectory(src/laketend/${layer})
+  endif()
+endforeach()
+
+if(LAKETEND_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

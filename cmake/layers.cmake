@@ -1,0 +1,20 @@
+# Builds the sources under the current folder as the static library laketend_<name>.
+function(laketend_layer name)
+  cmake_parse_arguments(arg "" "" "PUBLIC;PRIVATE" ${ARGN})
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+  if(NOT sources)
+    return()
+  endif()
+  add_library(laketend_${name} STATIC ${sources})
+  target_include_directories(laketend_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
+  target_link_libraries(laketend_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+endfunction()
+
+# Builds the tests under the current folder as <name>_tests, linked with the remaining arguments.
+function(laketend_tests name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc)
+  add_executable(${name}_tests ${sources})
+  target_link_libraries(${name}_tests PRIVATE laketend_test_support GTest::gtest_main ${ARGN})
+  gtest_discover_tests(${name}_tests DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
+endfunction()

@@ -1,0 +1,2 @@
+laketend_layer(base PUBLIC fmt::fmt Threads::Threads PRIVATE libdeflate::libdeflate_shared)
+set_source_files_properties(version.cc PROPERTIES COMPILE_DEFINITIONS LAKETEND_VERSION="${PROJECT_VERSION}")

@@ -1,0 +1,132 @@
+#include "laketend/base/calendar.h"
+
+#include <chrono>
+#include <limits>
+
+#include <fmt/format.h>
+
+namespace laketend {
+namespace {
+
+// The calendar repeats every 400 years, which carries <chrono> past its last year, 32767.
+constexpr int64_t kDaysPerEra = 146'097;
+constexpr int64_t kYearsPerEra = 400;
+constexpr int64_t kMicrosPerSecond = 1'000'000;
+
+class Scanner {
+ public:
+  explicit Scanner(std::string_view text) : rest_(text) {}
+
+  bool done() const { return rest_.empty(); }
+  bool at_digit() const { return !done() && rest_.front() >= '0' && rest_.front() <= '9'; }
+
+  bool skip(char wanted) {
+    if (!rest_.starts_with(wanted)) return false;
+    rest_.remove_prefix(1);
+    return true;
+  }
+
+  std::optional<int64_t> number(int min_digits, int max_digits) {
+    int64_t value = 0;
+    int digits = 0;
+    for (; digits < max_digits && at_digit(); ++digits, rest_.remove_prefix(1)) {
+      value = (value * 10) + (rest_.front() - '0');
+    }
+    return digits >= min_digits ? std::optional(value) : std::nullopt;
+  }
+
+  std::optional<int64_t> two_digits_below(int64_t limit) {
+    const auto value = number(2, 2);
+    return value && *value < limit ? value : std::nullopt;
+  }
+
+ private:
+  std::string_view rest_;
+};
+
+std::optional<int64_t> scan_date(Scanner& in) {
+  const bool negative = in.skip('-');
+  if (!negative) in.skip('+');
+  const auto digits = in.number(4, 7);
+  const auto month = in.skip('-') ? in.number(1, 2) : std::nullopt;
+  const auto day = in.skip('-') ? in.number(1, 2) : std::nullopt;
+  if (!digits || !month || !day) return std::nullopt;
+  const int64_t year = negative ? -*digits : *digits;
+  const int64_t era = year / kYearsPerEra;
+  const auto date = std::chrono::year(static_cast<int>(year % kYearsPerEra)) / static_cast<int>(*month) /
+                    static_cast<int>(*day);
+  if (!date.ok()) return std::nullopt;
+  return std::chrono::sys_days(date).time_since_epoch().count() + (era * kDaysPerEra);
+}
+
+std::optional<int64_t> scan_time(Scanner& in) {
+  const auto hour = in.two_digits_below(24);
+  const auto minute = in.skip(':') ? in.two_digits_below(60) : std::nullopt;
+  const auto second = in.skip(':') ? in.two_digits_below(60) : 0;
+  if (!hour || !minute || !second) return std::nullopt;
+  int64_t micros = ((*hour * 3600) + (*minute * 60) + *second) * kMicrosPerSecond;
+  if (in.skip('.')) {
+    if (!in.at_digit()) return std::nullopt;
+    for (int64_t unit = kMicrosPerSecond / 10; in.at_digit(); unit /= 10) {
+      micros += in.number(1, 1).value_or(0) * unit;
+    }
+  }
+  return micros;
+}
+
+std::optional<int64_t> scan_offset(Scanner& in) {
+  in.skip(' ');
+  if (in.skip('Z') || in.skip('z')) return 0;
+  const bool negative = in.skip('-');
+  if (!negative && !in.skip('+')) return std::nullopt;
+  const auto hours = in.two_digits_below(24);
+  const auto minutes = in.skip(':') || in.at_digit() ? in.two_digits_below(60) : 0;
+  if (!hours || !minutes) return std::nullopt;
+  return ((*hours * 3600) + (*minutes * 60)) * kMicrosPerSecond * (negative ? -1 : 1);
+}
+
+}  // namespace
+
+std::string format_date(int64_t days) {
+  const std::chrono::year_month_day date{std::chrono::sys_days(std::chrono::days(days % kDaysPerEra))};
+  const int64_t year = static_cast<int>(date.year()) + (days / kDaysPerEra * kYearsPerEra);
+  std::string_view sign;
+  if (year < 0) sign = "-";
+  if (year > 9999) sign = "+";
+  return fmt::format("{}{:04}-{:02}-{:02}", sign, std::abs(year), static_cast<unsigned>(date.month()),
+                     static_cast<unsigned>(date.day()));
+}
+
+std::optional<int32_t> parse_date(std::string_view text) {
+  Scanner in(text);
+  const auto days = scan_date(in);
+  if (!days || !in.done() || std::abs(*days) > std::numeric_limits<int32_t>::max()) return std::nullopt;
+  return static_cast<int32_t>(*days);
+}
+
+std::string format_date_time(int64_t micros, int fraction_digits) {
+  const int64_t of_day = ((micros % kMicrosPerDay) + kMicrosPerDay) % kMicrosPerDay;
+  const int64_t seconds = of_day / kMicrosPerSecond;
+  std::string text =
+      fmt::format("{}T{:02}:{:02}:{:02}.{:06}", format_date(floor_divide(micros, kMicrosPerDay)),
+                  seconds / 3600, seconds / 60 % 60, seconds % 60, of_day % kMicrosPerSecond);
+  text.resize(text.size() - (fraction_digits == 0 ? 7 : 6 - fraction_digits));
+  return text;
+}
+
+std::optional<ParsedDateTime> parse_date_time(std::string_view text) {
+  Scanner in(text);
+  const auto days = scan_date(in);
+  const auto time = in.skip('T') || in.skip('t') || in.skip(' ') ? scan_time(in) : 0;
+  const bool has_offset = !in.done();
+  const auto offset = has_offset ? scan_offset(in) : 0;
+  if (!days || !time || !offset || !in.done()) return std::nullopt;
+  int64_t micros = 0;
+  if (__builtin_mul_overflow(*days, kMicrosPerDay, &micros) ||
+      __builtin_add_overflow(micros, *time - *offset, &micros)) {
+    return std::nullopt;
+  }
+  return ParsedDateTime{.micros = micros, .has_offset = has_offset};
+}
+
+}  // namespace laketend

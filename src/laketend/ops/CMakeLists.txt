@@ -1,0 +1,1 @@
+laketend_layer(ops PUBLIC laketend_table)

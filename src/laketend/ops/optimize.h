@@ -1,0 +1,54 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "laketend/ops/result.h"
+#include "laketend/parquet/codec.h"
+
+namespace laketend {
+class Table;
+}
+
+namespace laketend::ops {
+
+struct OptimizeOptions {
+  std::vector<std::string> z_order_columns;
+  std::vector<std::string> sort_columns;
+  std::string where;  // a SQL condition on partition columns
+  std::optional<uint64_t> target_size;
+  std::optional<parquet::Codec> compression;
+  bool verify = false;
+  bool dry_run = false;
+};
+
+// In a dry run, what would be added is an estimate.
+struct OptimizeResult : Result {
+  struct Group {
+    std::string partition;  // "day=2026-09-17/region=eu", or empty
+    int64_t files = 0;
+    uint64_t bytes = 0;
+  };
+
+  std::string method;  // "bin-pack", "z-order" or "sort"
+  uint64_t target_size = 0;
+  std::vector<Group> plan;
+  int64_t files_before = 0;  // of the whole table
+  uint64_t bytes_before = 0;
+  int64_t files_removed = 0;
+  int64_t files_added = 0;
+  uint64_t bytes_removed = 0;
+  uint64_t bytes_added = 0;
+  int64_t rows_rewritten = 0;
+  // Column chunks of the inputs, by the path that they took.
+  int64_t chunks_spliced = 0;
+  int64_t chunks_merged = 0;
+  int64_t chunks_decoded = 0;
+};
+
+// Bin-packs or clusters. Deletes nothing but its own uncommitted outputs.
+OptimizeResult optimize(Table& table, const OptimizeOptions& options);
+
+}  // namespace laketend::ops

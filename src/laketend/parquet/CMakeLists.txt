@@ -1,0 +1,3 @@
+laketend_layer(parquet
+  PUBLIC laketend_storage Arrow::arrow_shared
+  PRIVATE Parquet::parquet_shared roaring::roaring)

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <arrow/type_fwd.h>
+
+#include "laketend/parquet/output_file.h"
+
+namespace laketend {
+class Runtime;
+class Store;
+}  // namespace laketend
+
+namespace laketend::parquet {
+
+// Encodes batches into one new file at a time. Dropping it before finish() removes all its files.
+class RowWriter {
+ public:
+  // Files are called <stem>-<number>.<codec>.parquet, and end when they reach about `target_size`.
+  RowWriter(Runtime& runtime, Store& store, OutputSpec spec, std::string stem, uint64_t target_size);
+  ~RowWriter();
+  RowWriter(const RowWriter&) = delete;
+  RowWriter& operator=(const RowWriter&) = delete;
+
+  // The batch has the types of to_arrow_schema(spec.schema).
+  void write(const std::shared_ptr<arrow::RecordBatch>& batch);
+  std::vector<OutputFile> finish();
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace laketend::parquet

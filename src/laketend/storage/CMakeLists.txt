@@ -1,0 +1,1 @@
+laketend_layer(storage PUBLIC laketend_base)

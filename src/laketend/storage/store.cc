@@ -1,0 +1,25 @@
+#include "laketend/storage/store.h"
+
+#include <algorithm>
+
+#include "laketend/base/error.h"
+
+namespace laketend {
+
+std::optional<std::string> Store::read_if_exists(const std::string& location) {
+  try {
+    return read(location);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kNotFound) throw;
+    return std::nullopt;
+  }
+}
+
+std::vector<Entry> Store::list_sorted(const std::string& folder, const ListOptions& options) {
+  std::vector<Entry> entries;
+  list(folder, options, [&](Entry entry) { entries.push_back(std::move(entry)); });
+  std::ranges::sort(entries, {}, &Entry::location);
+  return entries;
+}
+
+}  // namespace laketend

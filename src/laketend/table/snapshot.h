@@ -1,0 +1,72 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "laketend/base/schema.h"
+#include "laketend/parquet/input_file.h"
+#include "laketend/parquet/output_file.h"
+#include "laketend/table/clustering.h"
+
+namespace laketend {
+
+// A Delta version or an Iceberg snapshot id. Only histories order them.
+using VersionId = int64_t;
+
+struct Partition {
+  struct Key {
+    Field field;  // its name is the one that filters use
+    Value value;
+  };
+  std::vector<Key> keys;
+};
+
+struct DataFile {
+  std::string location;
+  uint64_t size = 0;
+  std::optional<int64_t> rows;         // deleted ones included
+  int64_t deleted_rows = 0;            // as far as metadata tells
+  bool has_pending_deletes = false;    // deletes apply whose number only a read reveals
+  uint32_t partition = 0;              // index into Snapshot::partitions
+  std::optional<ClusterMark> cluster;  // where the format itself records one
+  std::string unsupported;             // why it must not be rewritten, or empty
+};
+
+struct StoredFile {
+  std::string location;
+  std::optional<uint64_t> size;
+};
+
+// What the table asks of rewrites.
+struct RewritePolicy {
+  std::optional<uint64_t> target_size;
+  std::optional<Clustering> clustering;  // applied when the user names none
+  bool clustering_is_fixed = false;      // and no other is allowed
+};
+
+// One immutable version of a table. Its methods are thread-safe; it must not outlive its Table.
+class Snapshot {
+ public:
+  virtual ~Snapshot() = default;
+
+  std::optional<VersionId> version;          // none in a table that has no version yet
+  Schema schema;                             // the columns that users see, partition columns included
+  std::vector<FieldPath> partition_columns;  // those with one value in each partition
+  std::vector<Partition> partitions;         // distinct by typed value; an unpartitioned table has one
+  std::vector<DataFile> files;               // live, in the order that they were written
+
+  // Throws if a setting that it needs is malformed.
+  virtual RewritePolicy rewrite_policy() const = 0;
+
+  // How to read the files with these indices, for `schema` or an output's schema. Loads their deleted rows.
+  virtual std::vector<parquet::InputFile> inputs(std::span<const size_t> file_indices) const = 0;
+  virtual parquet::OutputSpec output(uint32_t partition) const = 0;
+
+  // What reading this version needs besides `files`, such as deletion vectors.
+  virtual std::vector<StoredFile> support_files() const = 0;
+};
+
+}  // namespace laketend
