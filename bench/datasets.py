@@ -1,6 +1,5 @@
 """The benchmarks' data: seeded, generated piece by piece, and cached in the dev home."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -16,10 +15,10 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 from deltalake import convert_to_deltalake
 
-from testkit.program import REPOSITORY
 from testkit.writers import WRITERS
+from tools.shell import HOME
 
-DATA = Path(os.environ.get("LAKETEND_DEV_HOME", REPOSITORY / ".dev")).resolve() / "bench-data"
+DATA = HOME / "bench-data"
 EVENT_ROWS = 8_000_000
 
 # Yields `rows` rows in `pieces` tables.

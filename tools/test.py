@@ -1,0 +1,46 @@
+"""`./dev test`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+from tools.build import BUILD, build, toolchain
+from tools.environments import python_environment
+from tools.shell import CORES, DevError, call
+from tools.spark import install_spark
+
+
+def _unit(arguments: list[str]) -> int:
+    build()
+    options = ["--output-on-failure", "--no-tests=error", "--progress", f"-j{CORES}"]
+    return call("ctest", "--test-dir", BUILD, *options, *arguments, env=toolchain())
+
+
+def _pytest(folder: str, arguments: list[str]) -> int:
+    build(["laketend"])
+    return call(python_environment(), "-m", "pytest", "-q", "-o", f"testpaths={folder}", *arguments)
+
+
+def _end_to_end(arguments: list[str]) -> int:
+    return _pytest("tests/e2e", arguments)
+
+
+def _spark(arguments: list[str]) -> int:
+    install_spark()
+    return _pytest("tests/spark", arguments)
+
+
+TIERS: dict[str, Callable[[list[str]], int]] = {
+    "unit": _unit,
+    "e2e": _end_to_end,
+    "spark": _spark,
+}
+
+
+def test_command(arguments: list[str]) -> int:
+    if not arguments:
+        unit, end_to_end = _unit([]), _end_to_end([])
+        return unit or end_to_end
+    if arguments[0] not in TIERS:
+        raise DevError(f"no test tier '{arguments[0]}'; choose from {', '.join(TIERS)}")
+    return TIERS[arguments[0]](arguments[1:])
