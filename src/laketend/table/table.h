@@ -13,6 +13,7 @@
 
 namespace laketend {
 
+class Retention;
 class Runtime;
 class Store;
 
@@ -65,6 +66,9 @@ class Table {
 
   // Refuses keys that are not about maintenance, and malformed values.
   virtual CommitOutcome set_properties(const Properties& changes) = 0;
+
+  // Lives as long as the table.
+  virtual Retention& retention() = 0;
 
   virtual bool checkpoint_is_due() = 0;
   virtual CheckpointOutcome checkpoint(const CheckpointRequest& request) = 0;

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "laketend/base/clock.h"
+#include "laketend/ops/result.h"
+
+namespace laketend {
+class Table;
+}
+
+namespace laketend::ops {
+
+// A name for a version that no retention may drop: a tag where the format has them, else our own.
+struct Pin {
+  std::string name;
+  VersionId version = 0;
+  std::optional<Timestamp> expires;
+  bool lapsed = false;  // it keeps nothing any more, and the next retention run removes it
+  bool native = false;  // other engines honour it
+};
+
+struct PinOptions {
+  std::string name;
+  std::optional<VersionId> version;  // else the head
+  std::optional<Duration> ttl;       // from now
+};
+
+struct PinResult : Result {
+  std::vector<Pin> pins;  // the one added or removed, or all of them by name
+};
+
+// The version must be readable. Repeating it changes at most the expiry; a name in use for another version
+// is refused.
+PinResult add_pin(Table& table, const PinOptions& options);
+PinResult list_pins(Table& table);
+// An unknown name is reported in `skipped`, so that a rerun succeeds.
+PinResult remove_pin(Table& table, const std::string& name);
+
+}  // namespace laketend::ops

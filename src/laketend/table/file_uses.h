@@ -1,0 +1,55 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <unordered_map>
+#include <vector>
+
+#include "laketend/base/clock.h"
+
+namespace laketend {
+
+// Positions in a list of versions, from `begin` up to but not including `end`.
+struct VersionRange {
+  uint32_t begin = 0;
+  uint32_t end = 0;
+
+  bool operator==(const VersionRange&) const = default;
+};
+
+// Adds one position to ranges that are built in rising order.
+void extend_ranges(std::vector<VersionRange>& ranges, uint32_t position);
+
+struct FileUse {
+  std::vector<VersionRange> versions;  // in no order; they may overlap
+  std::optional<uint64_t> size;        // as the metadata records it
+  std::optional<Timestamp> released;   // when the table last recorded letting go of it
+  bool essential = false;              // its versions cannot be read without it
+
+  bool used_by(size_t position) const;
+};
+
+// Which versions need which files. Ranges keep its size linear in the metadata, however many versions
+// share a file. Locations are normalized, and a file may be added many times. Not thread-safe.
+struct FileUses {
+  struct Unreadable {
+    std::vector<VersionRange> versions;
+    std::string reason;  // names the file
+  };
+
+  std::unordered_map<std::string, FileUse> files;
+  std::vector<Unreadable> unreadable;  // metadata without which these versions' files are not all known
+  // Files that the table let go of before this time may have left no trace in its metadata.
+  std::optional<Timestamp> forgotten_before;
+
+  // A data, delete or metadata file that reading `versions` needs.
+  void add(std::string location, std::optional<uint64_t> size, std::span<const VersionRange> versions);
+  // A file that stays and goes with `versions` but that no read needs, such as statistics.
+  void add_optional(std::string location, std::span<const VersionRange> versions);
+  // A file that stays for the retention period after `time`, whichever versions need it.
+  void add_released(std::string location, Timestamp time);
+};
+
+}  // namespace laketend

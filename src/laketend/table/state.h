@@ -1,0 +1,29 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "laketend/table/table.h"
+
+// Our own state, which lives in `_laketend/` in the table under a schema stamp.
+namespace laketend {
+
+constexpr std::string_view kStateFolder = "_laketend";
+constexpr int64_t kStateVersion = 1;
+
+// Of a file or folder in the state.
+std::string state_location(const Table& table, std::string_view name);
+
+// Refuses a stamp that is newer than ours or unreadable. Writes nothing. Returns the stamp, or 0 for none.
+int64_t require_known_state(const Table& table);
+
+// How every operation starts, dry runs too: the format's gate and, unless it only reads, the stamp.
+// Returns the gate's warnings.
+std::vector<std::string> admit(Table& table, Operation operation);
+
+// Comes before any write to the state: checks the stamp, and creates it or migrates an older one.
+void prepare_state(const Table& table);
+
+}  // namespace laketend
