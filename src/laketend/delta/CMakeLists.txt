@@ -1,0 +1,3 @@
+laketend_layer(delta
+  PUBLIC laketend_table
+  PRIVATE Parquet::parquet_shared simdjson::simdjson)

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+
+#include "laketend/delta/log.h"
+#include "laketend/delta/state.h"
+#include "laketend/table/table.h"
+
+namespace laketend::delta {
+
+// Each operation's methods are defined in that operation's file.
+class DeltaTable final : public Table {
+ public:
+  DeltaTable(Runtime& runtime, std::shared_ptr<Store> store, const std::string& location);
+
+  std::string_view format() const override { return "delta"; }
+  const std::string& location() const override { return log_.root(); }
+  Store& store() const override { return *store_; }
+  Runtime& runtime() const override { return log_.runtime(); }
+
+  void refresh() override;
+  std::vector<std::string> require(Operation operation) override;
+
+  std::optional<VersionId> head_version() override { return log_.head(); }
+  Properties properties() override;
+  std::shared_ptr<const Snapshot> head() override;
+  std::shared_ptr<const Snapshot> snapshot(VersionId version) override;
+
+  std::vector<Version> history() override;
+  VersionId version_at(Timestamp time) override;
+
+  CommitOutcome commit_rewrite(const RewriteEdit& edit) override;
+  std::unique_ptr<RestorePlan> plan_restore(VersionId target) override;
+  CommitOutcome commit_restore(const RestorePlan& plan) override;
+  CommitOutcome set_properties(const Properties& changes) override;
+
+  bool checkpoint_is_due() override;
+  CheckpointOutcome checkpoint(const CheckpointRequest& request) override;
+
+  Log& log() { return log_; }
+  // Stepping through versions in ascending order reads each commit once.
+  std::shared_ptr<const State> state(VersionId version);
+  std::shared_ptr<const State> head_state() { return state(log_.head()); }
+  // The time of every commit in the log, as time travel sees it. Reads commits only where the table has
+  // in-commit timestamps.
+  std::map<VersionId, Timestamp> commit_times();
+
+ private:
+  std::shared_ptr<Store> store_;
+  Log log_;
+  std::shared_ptr<const State> newest_state_;
+  std::shared_ptr<const State> older_state_;
+  std::weak_ptr<const Snapshot> head_;
+};
+
+}  // namespace laketend::delta

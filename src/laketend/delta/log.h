@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "laketend/delta/actions.h"
+#include "laketend/delta/listing.h"
+
+namespace laketend {
+class Runtime;
+}
+
+namespace laketend::delta {
+
+// Reads the files of one table's log. Listings are kept, and end at the head, until refresh().
+class Log {
+ public:
+  Log(Runtime& runtime, Store& store, std::string root);
+
+  Store& store() const { return store_; }
+  Runtime& runtime() const { return runtime_; }
+  const std::string& root() const { return root_; }
+  const std::string& folder() const { return folder_; }
+  std::string commit_location(int64_t version) const;
+  std::string sidecar_location(const Sidecar& sidecar) const;
+
+  // Also invalidates references to listings.
+  void refresh();
+  // kNotFound if there is no table.
+  int64_t head();
+  // Enough to rebuild the head: usually from the last checkpoint on.
+  const Listing& recent();
+  const Listing& all();
+
+  // Visits the commits in the order given, fetching ahead. A large commit comes in several pieces, in order.
+  void read_commits(std::span<const int64_t> versions, Detail detail,
+                    const std::function<void(int64_t version, Actions&)>& visit);
+  // Visits a checkpoint in pieces, the actions of its sidecars included unless `detail` is kNoFiles.
+  void read_checkpoint(const Checkpoint& checkpoint, Detail detail, const ActionSink& visit);
+
+ private:
+  Listing list_recent();
+  const Entry* listed_commit(int64_t version) const;
+
+  Runtime& runtime_;
+  Store& store_;
+  std::string root_;
+  std::string folder_;
+  std::optional<Listing> recent_;
+  bool recent_is_all_ = false;
+  std::optional<Listing> all_;
+};
+
+}  // namespace laketend::delta

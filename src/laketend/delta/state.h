@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "laketend/delta/actions.h"
+#include "laketend/delta/config.h"
+
+namespace laketend::delta {
+
+class Log;
+
+// A version of a table, as replaying its log leaves it. Statistics and tombstones stay in the log.
+struct State {
+  int64_t version = -1;
+  Config config;
+  std::deque<FileAction> files;  // live, oldest first
+  std::map<std::string, AppTransaction> transactions;
+  std::map<std::string, Domain> domains;  // live
+  std::optional<int64_t> checkpoint;      // the version of the checkpoint that replay began with
+  std::vector<std::string> warnings;      // about checkpoints that were passed over
+};
+
+// Starts from `earlier`, if that is cheaper than from a checkpoint. kNotFound if the version never existed
+// or has left the log; kCorrupt if the log is damaged.
+std::shared_ptr<const State> load_state(Log& log, int64_t version, const State* earlier = nullptr);
+
+// Visits, in no order and with everything that the log has of them, the live files of `state` and the
+// tombstones that the log still holds for it.
+void replay_in_full(Log& log, const State& state, const std::function<void(FileAction&)>& visit);
+
+}  // namespace laketend::delta
