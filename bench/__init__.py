@@ -1,0 +1,1 @@
+"""Times laketend against its peers. See docs/benchmarks.md."""

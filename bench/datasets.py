@@ -1,10 +1,13 @@
 """The benchmarks' data: seeded, generated piece by piece, and cached in the dev home."""
 
+import json
 import shutil
 import subprocess
 import sys
 import tempfile
+import uuid
 from collections.abc import Callable, Iterable, Iterator
+from datetime import timedelta
 from functools import cache
 from pathlib import Path
 
@@ -13,8 +16,9 @@ import numpy.typing as npt
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from deltalake import convert_to_deltalake
+from deltalake import DeltaTable, convert_to_deltalake, write_deltalake
 
+from testkit.delta import actions, age_delta, commit, commit_path, data_path
 from testkit.writers import WRITERS
 from tools.shell import HOME
 
@@ -139,3 +143,33 @@ def delta_table(shape: Shape, rows: int, files: int, codec: str = "snappy", writ
         convert_to_deltalake(folder)
 
     return cached(f"{shape.__name__}-{rows}-rows-{files}-files-{codec}-{writer}", build)
+
+
+def half_dead_table(files: int) -> Path:
+    """A cached Delta table in daily partitions. The files named `dead-*` were removed weeks ago."""
+
+    def build(folder: Path) -> None:
+        row = next(events(1, 1))
+        write_deltalake(folder, row.append_column("day", [[0]]), partition_by=["day"])
+        (template,) = actions(folder, "add")
+        contents = data_path(folder, template).read_bytes()
+        data_path(folder, template).unlink()
+        commit_path(folder, 0).write_text(
+            "".join(json.dumps({kind: actions(folder, kind)[0]}) + "\n" for kind in ("protocol", "metaData"))
+        )
+        for day, first in enumerate(range(0, files, 1000)):
+            (folder / f"day={day}").mkdir(exist_ok=True)
+            adds = []
+            for number in range(first, min(first + 1000, files)):
+                path = f"day={day}/{'dead' if number % 2 else 'live'}-{uuid.UUID(int=number)}.snappy.parquet"
+                (folder / path).write_bytes(contents)
+                adds.append(template | {"path": path, "partitionValues": {"day": str(day)}})
+            commit(folder, ({"add": add} for add in adds))
+            removal = {"deletionTimestamp": template["modificationTime"], "dataChange": True}
+            commit(
+                folder, ({"remove": removal | {"path": add["path"]}} for add in adds if "dead" in add["path"])
+            )
+        DeltaTable(folder).create_checkpoint()
+        age_delta(folder, timedelta(days=29))
+
+    return cached(f"half-dead-{files}-files", build)

@@ -1,0 +1,103 @@
+"""Runs contenders in turn on fresh copies of one table."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+from typing import Any, TypeVar
+
+from bench.datasets import DATA
+from testkit import BINARY
+
+Table = TypeVar("Table")
+
+
+@dataclass(frozen=True)
+class Settings:
+    runs: int
+    scale: float
+
+    def scaled(self, count: int) -> int:
+        """A workload's number of rows or files at the chosen scale."""
+        return max(2, round(count * self.scale))
+
+
+@dataclass(frozen=True)
+class Run:
+    seconds: float
+    peak_bytes: float | None = None
+    result: Any = None
+
+
+@dataclass(frozen=True)
+class Medians:
+    seconds: float
+    peak_bytes: float | None
+    observed: dict[str, float] = field(default_factory=dict)
+
+
+def _child(arguments: list[str], env: Mapping[str, str] | None) -> list[Any]:
+    output = subprocess.check_output(
+        [sys.executable, "-m", "bench.child", *arguments], env={**os.environ, **(env or {})}
+    )
+    return [json.loads(line) for line in output.splitlines()]
+
+
+def time_laketend(*args: object, env: Mapping[str, str] | None = None) -> Run:
+    """Times the whole process. The result is its JSON."""
+    result, (seconds, peak_bytes, _) = _child(["program", str(BINARY), "-o", "json", *map(str, args)], env)
+    return Run(seconds, peak_bytes, result)
+
+
+def time_peer(function: Callable[..., object], *args: object, env: Mapping[str, str] | None = None) -> Run:
+    """Times a function of bench.peers in a new interpreter, leaving out its start and its imports."""
+    arguments = ["function", function.__module__, function.__name__, json.dumps(args, default=str)]
+    return Run(*_child(arguments, env)[-1])
+
+
+@contextmanager
+def local_copy(source: Path) -> Iterator[Path]:
+    """A copy with the same modification times, synced, so that no contender pays for writing it."""
+    with tempfile.TemporaryDirectory(prefix="run-", dir=DATA) as scratch:
+        copy = shutil.copytree(source, Path(scratch) / "table")
+        os.sync()
+        yield copy
+
+
+def _medians(runs: list[Run], observed: list[dict[str, float]]) -> Medians:
+    peaks = [run.peak_bytes for run in runs if run.peak_bytes is not None]
+    return Medians(
+        median(run.seconds for run in runs),
+        median(peaks) if peaks else None,
+        {name: median(values[name] for values in observed) for name in observed[0]},
+    )
+
+
+def compare(
+    runs: int,
+    fresh_copy: Callable[[], AbstractContextManager[Table]],
+    contenders: Sequence[Callable[[Table], Run]],
+    inspect: Callable[[Table, Run], dict[str, float]],
+) -> list[Medians]:
+    """Each contender's medians. `inspect` checks what a run left behind, and may return figures about it."""
+    timed: list[list[Run]] = [[] for _ in contenders]
+    observed: list[list[dict[str, float]]] = [[] for _ in contenders]
+    for _ in range(runs):
+        for index, contender in enumerate(contenders):
+            with fresh_copy() as table:
+                timed[index].append(contender(table))
+                observed[index].append(inspect(table, timed[index][-1]))
+    return [_medians(*each) for each in zip(timed, observed, strict=True)]
+
+
+def require_equal(what: str, actual: object, expected: object) -> None:
+    """A time counts only if the work was done, and done right."""
+    if actual != expected:
+        raise SystemExit(f"benchmark void: {what} is {str(actual)[:200]}, not {str(expected)[:200]}")

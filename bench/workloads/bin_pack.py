@@ -1,0 +1,89 @@
+"""Bin-packing a Delta table."""
+
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+
+from bench.datasets import EVENT_ROWS, Shape, delta_table, events, lineitem, nested
+from bench.measure import Medians, Run, Settings, compare, local_copy, require_equal, time_laketend, time_peer
+from bench.peers import delta_rs
+from bench.report import MB, Figure, Workload, growth, megabytes, memory, ratio, seconds, speedup
+from testkit import checksum
+from testkit.delta import head_version, live_files, stream_delta
+
+TITLE = "Delta bin-packing, against delta-rs"
+TARGET_SIZE = 256 * MB
+
+
+def _scan_seconds(files: list[Path]) -> float:
+    """DuckDB decodes every value. Counting alone could be answered from the footers."""
+    with duckdb.connect() as connection:
+        started = time.perf_counter()
+        connection.execute("SELECT sum(hash(t)) FROM read_parquet(?) t", [list(map(str, files))]).fetchall()
+        return time.perf_counter() - started
+
+
+@dataclass(frozen=True)
+class BinPack:
+    shape: Shape
+    rows: int
+    files: int
+    codec: str = "snappy"
+    writer: str = "delta-rs"
+    speedup: float | None = None
+    memory: float | None = None
+
+    def compare(self, settings: Settings, *, with_peer: bool = True) -> list[Medians]:
+        files = settings.scaled(self.files) if self.files > 100 else self.files
+        source = delta_table(self.shape, settings.scaled(self.rows), files, self.codec, self.writer)
+        expected = checksum(stream_delta(source))
+
+        def ours(table: Path) -> Run:
+            return time_laketend("optimize", table)
+
+        def theirs(table: Path) -> Run:
+            return time_peer(delta_rs.compact, table, TARGET_SIZE, self.codec)
+
+        def inspect(table: Path, _: Run) -> dict[str, float]:
+            require_equal("the version", head_version(table), head_version(source) + 1)
+            require_equal("the checksum of the rows", checksum(stream_delta(table)), expected)
+            output = live_files(table)
+            return {"size": sum(path.stat().st_size for path in output), "scan": _scan_seconds(output)}
+
+        return compare(settings.runs, lambda: local_copy(source), [ours, theirs][: 1 + with_peer], inspect)
+
+    def __call__(self, settings: Settings) -> list[Figure]:
+        ours, theirs = self.compare(settings)
+        return [
+            speedup(ours, theirs, self.speedup),
+            memory(ours, theirs, at_most=self.memory),
+            ratio("Output size", ours.observed["size"], theirs.observed["size"], megabytes, at_most=1.1),
+            ratio("DuckDB scan", ours.observed["scan"], theirs.observed["scan"], seconds, at_most=1.1),
+        ]
+
+
+def _ten_times_the_files(settings: Settings) -> list[Figure]:
+    (large,) = BinPack(events, EVENT_ROWS, 2000).compare(settings, with_peer=False)
+    (small,) = BinPack(events, EVENT_ROWS // 10, 200).compare(settings, with_peer=False)
+    return [growth(large, small), memory(large, small)]
+
+
+WORKLOADS = [
+    Workload("bin-pack events, 2000 files", BinPack(events, EVENT_ROWS, 2000, speedup=3, memory=0.5)),
+    Workload("bin-pack events, 80 files", BinPack(events, EVENT_ROWS, 80, speedup=4)),
+    Workload("bin-pack events, 8 files", BinPack(events, EVENT_ROWS, 8, speedup=4)),
+    Workload("bin-pack events, 2000 files, zstd", BinPack(events, EVENT_ROWS, 2000, "zstd", speedup=2)),
+    Workload(
+        "bin-pack events, 2000 files by three writers",
+        BinPack(events, EVENT_ROWS, 2000, writer="mixed", speedup=3, memory=0.5),
+    ),
+    Workload(
+        "bin-pack TPC-H lineitem, 500 files by DuckDB", BinPack(lineitem, 6_000_000, 500, writer="duckdb")
+    ),
+    Workload(
+        "bin-pack nested and wide, 500 files by pyarrow", BinPack(nested, 2_000_000, 500, writer="pyarrow")
+    ),
+    Workload("bin-pack growth: ten times the files / laketend on a tenth", _ten_times_the_files),
+]
