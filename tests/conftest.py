@@ -5,6 +5,8 @@ import pytest
 pytest.register_assert_rewrite("testkit")
 
 from testkit import copy_corpus_table, corpus_root  # noqa: E402
+from testkit.proxy import Proxy  # noqa: E402
+from testkit.s3 import running_minio  # noqa: E402
 
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
@@ -15,3 +17,22 @@ def corpus(tmp_path):
     if not corpus_root().is_dir():
         pytest.skip(f"no corpus at {corpus_root()}; set LAKETEND_CORPUS")
     return lambda name: copy_corpus_table(name, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def minio(tmp_path_factory):
+    with running_minio(tmp_path_factory.mktemp("minio")) as server:
+        yield server
+
+
+@pytest.fixture
+def bucket(minio):
+    """The `s3://` URL of a new, empty bucket."""
+    return minio.new_bucket()
+
+
+@pytest.fixture
+def proxy(minio):
+    """Stands before MinIO: run laketend with `env=minio.env(proxy.url)`, and set `proxy.rule`."""
+    with Proxy(minio.url) as running:
+        yield running

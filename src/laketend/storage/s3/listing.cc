@@ -1,0 +1,272 @@
+#include "laketend/storage/s3/listing.h"
+
+#include <algorithm>
+#include <condition_variable>
+#include <deque>
+#include <exception>
+#include <map>
+#include <mutex>
+#include <thread>
+
+#include "laketend/base/calendar.h"
+#include "laketend/base/error.h"
+#include "laketend/base/runtime.h"
+#include "laketend/base/text.h"
+#include "laketend/storage/s3/xml.h"
+
+namespace laketend::s3 {
+namespace {
+
+constexpr size_t kListers = 16;
+
+std::string read_key(std::string_view xml, std::string_view name, bool url_encoded) {
+  std::string key = element_text(xml, name);
+  if (key.empty()) fail(ErrorKind::kFailed, "the listing has an entry without a name");
+  if (!url_encoded) return key;
+  std::ranges::replace(key, '+', ' ');
+  return percent_decode(key);
+}
+
+Entry read_object(std::string_view xml, bool url_encoded) {
+  std::string key = read_key(xml, "Key", url_encoded);
+  const int64_t size = parse_integer(find_element(xml, "Size").value_or("")).value_or(-1);
+  const auto modified = parse_date_time(find_element(xml, "LastModified").value_or(""));
+  if (size < 0 || !modified) fail(ErrorKind::kFailed, "the listing has no size or no time for {}", key);
+  return {.location = std::move(key),
+          .size = static_cast<uint64_t>(size),
+          .modified = from_millis(modified->micros / 1000)};
+}
+
+// The keys that start with `prefix`, from `from` up to but without `until`.
+struct KeyRange {
+  std::string prefix;
+  std::string from;
+  std::string until;        // empty: no end
+  std::string start_after;  // for the service: a key before `from`, and as close to it as is known
+  std::string token;
+
+  bool ends_before(const std::string& key) const { return !until.empty() && key >= until; }
+
+  KeyRange after_key(const std::string& key) const { return {prefix, key + '\0', until, key}; }
+
+  // What follows all keys that start with `stem`, which ends in an ASCII character.
+  KeyRange after_stem(const std::string& stem) const {
+    std::string next = stem;
+    ++next.back();
+    return {prefix, std::move(next), until, stem + "\U0010FFFF"};
+  }
+};
+
+bool is_digit(char c) { return c >= '0' && c <= '9'; }
+bool is_hex_letter(char c) { return c >= 'a' && c <= 'f'; }
+
+// Divides what follows a full page, or returns nothing. Names count up, or are random, in decimal or hex
+// digits. The page's keys all have one value of the digit before their first difference, so each higher
+// value of it probably holds a page or more. A wrong guess costs requests, never keys.
+std::vector<KeyRange> divide_rest(const KeyRange& range, const std::vector<Entry>& page) {
+  const std::string& last = page.back().location;
+  const auto differs =
+      static_cast<size_t>(std::ranges::mismatch(last, page.front().location).in1 - last.begin());
+  const auto countable = [&](size_t back) {
+    return differs >= range.prefix.size() + back &&
+           (is_digit(last[differs - back]) || is_hex_letter(last[differs - back]));
+  };
+  const size_t back = countable(1) ? 1 : 2;
+  if (!countable(back)) return {};
+  const std::string stem = last.substr(0, differs - back);
+  const char current = last[differs - back];
+  const bool hex =
+      is_hex_letter(current) || std::ranges::any_of(page, [&](const Entry& entry) {
+        return std::ranges::any_of(std::string_view(entry.location).substr(differs, 2), is_hex_letter);
+      });
+
+  std::vector<KeyRange> parts{range.after_key(last)};
+  parts.back().prefix = stem + current;
+  for (const char digit : std::string_view(hex ? "0123456789abcdef" : "0123456789")) {
+    if (digit <= current) continue;
+    if (digit == 'a') {
+      KeyRange gap = range.after_stem(stem + '9');
+      gap.prefix = stem;
+      if (!range.ends_before(stem + 'a')) gap.until = stem + 'a';
+      parts.push_back(std::move(gap));
+    }
+    parts.push_back({.prefix = stem + digit, .from = stem + digit, .until = range.until});
+  }
+  parts.push_back(range.after_stem(stem + (hex ? 'f' : '9')));
+  std::erase_if(parts, [](const KeyRange& part) { return part.ends_before(part.from); });
+  return parts;
+}
+
+class Listing {
+ public:
+  Listing(Client& client, const Address& folder, const ListOptions& options,
+          const std::function<void(Entry)>& visit)
+      : client_(client),
+        folder_(folder),
+        options_(options),
+        visit_(visit),
+        root_(folder.key.empty() || folder.key.ends_with('/') ? folder.key : folder.key + "/"),
+        bucket_url_("s3://" + folder.bucket + "/") {}
+
+  void run() {
+    const KeyRange all{.prefix = root_};
+    waiting_.push_back(options_.after.empty() ? all : all.after_key(root_ + options_.after));
+    work();
+    // Nothing is waiting or being listed, so no helper will be added.
+    helpers_.clear();
+    if (failure_) std::rethrow_exception(failure_);
+  }
+
+ private:
+  void work() {
+    std::unique_lock lock(mutex_);
+    while (true) {
+      changed_.wait(lock, [&] { return !waiting_.empty() || busy_ == 0; });
+      if (waiting_.empty()) return;
+      const KeyRange range = std::move(waiting_.front());
+      waiting_.pop_front();
+      const bool others_are_idle = ++busy_ + waiting_.size() <= kListers / 2;
+      try {
+        lock.unlock();
+        std::vector<KeyRange> rest = list_page(range, others_are_idle);
+        lock.lock();
+        if (!failure_) enqueue(std::move(rest));
+      } catch (...) {
+        if (!lock.owns_lock()) lock.lock();
+        if (!failure_) failure_ = std::current_exception();
+        waiting_.clear();
+      }
+      --busy_;
+      changed_.notify_all();
+    }
+  }
+
+  void enqueue(std::vector<KeyRange> ranges) {
+    std::ranges::move(ranges, std::back_inserter(waiting_));
+    while (helpers_.size() + 1 < std::min(waiting_.size() + busy_ - 1, kListers)) {
+      helpers_.emplace_back([this] { work(); });
+    }
+  }
+
+  ListingPage fetch(const KeyRange& range) {
+    client_.runtime().check_cancelled();
+    std::string query = "list-type=2&encoding-type=url&prefix=" + percent_encode(range.prefix);
+    if (!options_.recursive) query += "&delimiter=%2F";
+    if (!range.token.empty()) {
+      query += "&continuation-token=" + percent_encode(range.token);
+    } else if (!range.start_after.empty()) {
+      query += "&start-after=" + percent_encode(range.start_after);
+    }
+    const Response response = client_.require({.action = "list",
+                                               .address = folder_,
+                                               .on_bucket = true,
+                                               .query = std::move(query),
+                                               .result_element = "ListBucketResult"});
+    try {
+      ListingPage page = parse_listing_page(response.body);
+      const auto inside = [&](const Entry& entry) { return entry.location.starts_with(range.prefix); };
+      if (!std::ranges::all_of(page.entries, inside) ||
+          (!range.token.empty() && page.next_token == range.token)) {
+        fail(ErrorKind::kFailed, "the service ignores the prefix or the continuation token");
+      }
+      return page;
+    } catch (...) {
+      rethrow_with_context("cannot list " + folder_.location());
+    }
+  }
+
+  // Visits the first page of `range`, and returns the ranges that remain.
+  std::vector<KeyRange> list_page(KeyRange range, bool may_divide) {
+    ListingPage page = fetch(range);
+    const std::scoped_lock lock(visit_mutex_);
+    for (const Entry& entry : page.entries) {
+      if (entry.location >= range.from && !range.ends_before(entry.location)) deliver(entry);
+    }
+    if (page.next_token.empty()) return {};
+    if (!page.entries.empty() && page.entries.back().location >= range.from) {
+      const std::string& last = page.entries.back().location;
+      if (range.ends_before(last)) return {};
+      if (const std::string_view closed = closed_folder(last); !closed.empty()) {
+        if (closed.size() <= range.prefix.size()) return {};
+        return {range.after_stem(std::string(closed))};
+      }
+      if (auto parts = may_divide ? divide_rest(range, page.entries) : std::vector<KeyRange>();
+          !parts.empty()) {
+        return parts;
+      }
+    }
+    range.token = std::move(page.next_token);
+    return {std::move(range)};
+  }
+
+  void deliver(const Entry& entry) {
+    std::string_view key = entry.location;
+    // Some tools mark a folder with an empty object.
+    if (!closed_folder(key).empty() || (entry.kind == EntryKind::kFile && key.ends_with('/'))) return;
+    if (key.ends_with('/')) key.remove_suffix(1);
+    if (key.size() <= root_.size() || key.substr(root_.size()) <= options_.after) return;
+    visit_({std::string(bucket_url_).append(key), entry.kind, entry.size, entry.modified});
+  }
+
+  // The outermost folder of `key` that is not to be entered, with its slash.
+  std::string_view closed_folder(std::string_view key) {
+    if (!options_.recursive || !options_.enter) return {};
+    for (size_t end = key.find('/', root_.size()); end != std::string_view::npos;
+         end = key.find('/', end + 1)) {
+      const std::string_view folder = key.substr(0, end);
+      auto known = entered_.find(folder);
+      if (known == entered_.end()) {
+        known = entered_.emplace(folder, options_.enter(std::string(bucket_url_).append(folder))).first;
+      }
+      if (!known->second) return key.substr(0, end + 1);
+    }
+    return {};
+  }
+
+  Client& client_;
+  const Address& folder_;
+  const ListOptions& options_;
+  const std::function<void(Entry)>& visit_;
+  std::string root_;
+  std::string bucket_url_;
+
+  std::mutex visit_mutex_;
+  std::map<std::string, bool, std::less<>> entered_;
+
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::deque<KeyRange> waiting_;
+  size_t busy_ = 0;
+  std::exception_ptr failure_;
+  std::vector<std::jthread> helpers_;
+};
+
+}  // namespace
+
+ListingPage parse_listing_page(std::string_view xml) {
+  const auto truncated = parse_boolean(element_text(xml, "IsTruncated"));
+  const bool url_encoded = find_element(xml, "EncodingType") == "url";
+  ListingPage page;
+  if (truncated == true) page.next_token = element_text(xml, "NextContinuationToken");
+  if (!truncated || (*truncated && page.next_token.empty())) {
+    fail(ErrorKind::kFailed, "the listing does not say whether or where it continues");
+  }
+  for (std::string_view rest = xml; const auto object = take_element(rest, "Contents");) {
+    page.entries.push_back(read_object(*object, url_encoded));
+  }
+  for (std::string_view rest = xml; const auto folder = take_element(rest, "CommonPrefixes");) {
+    page.entries.push_back(
+        {.location = read_key(*folder, "Prefix", url_encoded), .kind = EntryKind::kFolder});
+  }
+  if (!std::ranges::is_sorted(page.entries, {}, &Entry::location)) {
+    std::ranges::sort(page.entries, {}, &Entry::location);
+  }
+  return page;
+}
+
+void list_objects(Client& client, const Address& folder, const ListOptions& options,
+                  const std::function<void(Entry)>& visit) {
+  Listing(client, folder, options, visit).run();
+}
+
+}  // namespace laketend::s3
