@@ -27,6 +27,7 @@ find_package(Arrow REQUIRED)
 find_package(Parquet REQUIRED)
 find_package(roaring REQUIRED)
 find_package(libdeflate REQUIRED)
+find_package(PostgreSQL REQUIRED)
 
 include(cmake/layers.cmake)
 

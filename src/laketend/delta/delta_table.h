@@ -6,6 +6,7 @@
 
 #include "laketend/delta/log.h"
 #include "laketend/delta/state.h"
+#include "laketend/table/retention.h"
 #include "laketend/table/table.h"
 
 namespace laketend::delta {
@@ -36,6 +37,8 @@ class DeltaTable final : public Table {
   CommitOutcome commit_restore(const RestorePlan& plan) override;
   CommitOutcome set_properties(const Properties& changes) override;
 
+  Retention& retention() override;
+
   bool checkpoint_is_due() override;
   CheckpointOutcome checkpoint(const CheckpointRequest& request) override;
 
@@ -53,6 +56,7 @@ class DeltaTable final : public Table {
   std::shared_ptr<const State> newest_state_;
   std::shared_ptr<const State> older_state_;
   std::weak_ptr<const Snapshot> head_;
+  std::unique_ptr<Retention> retention_;
 };
 
 }  // namespace laketend::delta

@@ -1,1 +1,1 @@
-laketend_layer(ops PUBLIC laketend_table)
+laketend_layer(ops PUBLIC laketend_table PRIVATE PostgreSQL::PostgreSQL)

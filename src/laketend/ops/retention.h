@@ -27,7 +27,7 @@ struct RetentionOptions {
   std::optional<int64_t> keep;
   std::vector<VersionId> retain;
   std::string retain_from;   // a postgresql:// URI
-  std::string retain_query;  // returns versions in its first column; $1 is the table's name
+  std::string retain_query;  // returns one column of versions; $1 is the table's name
   bool if_policy = false;    // skips a table that sets no age of its own
   bool report = false;       // counts the metadata files
   bool dry_run = false;      // for cleanup: no --confirm

@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "laketend/table/file_uses.h"
+#include "laketend/table/retention.h"
 #include "laketend/table/table.h"
 
 // Which versions can still be read. Nothing here writes.
@@ -27,13 +29,15 @@ struct Damage {
   std::string problem;   // a whole sentence, such as "/t/a.parquet is missing"
   VersionId newest_version = 0;
   bool in_head = false;
+  bool missing = false;  // rather than of another size or unreadable
 };
 
 struct Availability {
   std::vector<Version> history;
-  std::vector<VersionState> states;  // of each of `history`
-  FileUses uses;                     // by position in `history`
-  std::vector<Damage> damage;        // in order of location
+  std::vector<VersionState> states;   // of each of `history`
+  FileUses uses;                      // by position in `history`
+  std::vector<Damage> damage;         // in order of location
+  std::vector<std::string> unlisted;  // of `uses`: gone, or where the listing does not reach
   std::optional<VersionId> oldest_readable;
   // The distinct files that versions which are not expired need, and that exist.
   int64_t files = 0;
@@ -42,6 +46,9 @@ struct Availability {
 
 // Reads the metadata once and lists the table once, whatever the number of versions.
 Availability assess_versions(Table& table);
+// The same from what the caller already has. The listing may be older than the history.
+Availability assess_versions(Table& table, std::vector<Version> history, std::span<const Ref> refs,
+                             const Listing& listing);
 
 // Checks that every file of one version exists. Otherwise throws kNotFound for an unknown or expired
 // version and kCorrupt for a damaged one, saying which it is and naming the oldest readable version.

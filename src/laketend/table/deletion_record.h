@@ -18,11 +18,15 @@ struct DeletionRecord {
     std::string path;  // relative to the table's location
     uint64_t size = 0;
     bool orphan = false;  // the table's metadata did not name it
+
+    bool operator==(const File&) const = default;
   };
 
   std::string operation;
   Timestamp time{};
   std::vector<File> files;
+
+  bool operator==(const DeletionRecord&) const = default;
 };
 
 // Written before the first change, so that the next run can finish what a killed one began. Writers hold

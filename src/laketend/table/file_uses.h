@@ -22,6 +22,31 @@ struct VersionRange {
 // Adds one position to ranges that are built in rising order.
 void extend_ranges(std::vector<VersionRange>& ranges, uint32_t position);
 
+// Some positions in a list of versions, which can be asked about whole ranges in constant time.
+class VersionSet {
+ public:
+  explicit VersionSet(const std::vector<bool>& members);
+
+  // The highest member within the ranges.
+  std::optional<size_t> newest_in(std::span<const VersionRange> ranges) const;
+  bool meets(std::span<const VersionRange> ranges) const { return newest_in(ranges).has_value(); }
+
+ private:
+  std::vector<uint32_t> end_of_members_;  // one past the highest member below each position, or 0
+};
+
+// The union of many ranges, at a constant cost for each.
+class RangeUnion {
+ public:
+  explicit RangeUnion(size_t positions) : steps_(positions + 1) {}
+
+  void add(std::span<const VersionRange> ranges);
+  std::vector<bool> members() const;
+
+ private:
+  std::vector<int64_t> steps_;
+};
+
 struct FileUse {
   std::vector<VersionRange> versions;  // in no order; they may overlap
   std::optional<uint64_t> size;        // as the metadata records it

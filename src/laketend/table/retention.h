@@ -8,8 +8,8 @@
 #include <vector>
 
 #include "laketend/base/clock.h"
-#include "laketend/storage/store.h"
 #include "laketend/table/file_uses.h"
+#include "laketend/table/listing.h"
 #include "laketend/table/table.h"
 
 namespace laketend {
@@ -56,10 +56,10 @@ struct Hold {
   std::string reason;
 };
 
-// What lies under a table's location.
-struct Listing {
-  std::vector<Entry> files;                // without links, `_laketend/` and the files of nested tables
-  std::vector<std::string> nested_tables;  // folders below the location that hold a table of any format
+// The files that another program's vacuum may rightly have taken.
+struct VacuumReach {
+  size_t versions = 0;  // those that only this many of the oldest versions need
+  Timestamp released_before{};
 };
 
 struct DropRequest {
@@ -92,8 +92,10 @@ class Retention {
   // them by their position in `versions`. Missing or corrupt metadata is recorded; other failures throw.
   virtual void trace(std::span<const Version> versions, FileUses& uses) = 0;
 
-  // How many of the oldest versions another program's vacuum may rightly have taken files from.
-  virtual size_t possibly_vacuumed(std::span<const Version> /*history*/) { return 0; }
+  // Only where the table lists expired versions.
+  virtual std::optional<VacuumReach> vacuum_reach(std::span<const Version> /*history*/) {
+    return std::nullopt;
+  }
 
   // Whether to list a folder directly below the table's location. Files that are not listed never go.
   virtual bool lists_folder(std::string_view /*name*/) const { return true; }

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "laketend/table/retention.h"
+
+// Delta has no tags, so pins are files in our own state.
+namespace laketend::delta {
+
+// Lapsed ones included. Refuses a newer state, and a pin that it cannot read.
+std::vector<Ref> read_pins(const Table& table);
+// Of the pins that have not lapsed, ascending. Whoever deletes by this answer holds the lease.
+std::vector<int64_t> pinned_versions(const Table& table);
+
+// The caller holds the lease. Writing replaces a pin of the same name.
+void write_pin(const Table& table, const Ref& pin);
+void remove_pins(const Table& table, const std::vector<std::string>& names);
+
+}  // namespace laketend::delta

@@ -1,0 +1,231 @@
+#include "laketend/delta/retention_trace.h"
+
+#include <algorithm>
+#include <unordered_map>
+
+#include "laketend/base/error.h"
+#include "laketend/delta/deletion_vector.h"
+#include "laketend/delta/delta_table.h"
+
+namespace laketend::delta {
+namespace {
+
+constexpr size_t kWaysToRebuild = 4;
+
+bool is_damage(const Error& error) {
+  return error.kind() == ErrorKind::kCorrupt || error.kind() == ErrorKind::kNotFound;
+}
+
+// Replays the log, and notes for each logical file the versions between its add and its remove.
+class Tracer {
+ public:
+  Tracer(DeltaTable& table, std::span<const Version> versions, FileUses& uses)
+      : table_(&table), log_(&table.log()), versions_(versions), uses_(&uses) {}
+
+  void trace() {
+    for (uint32_t position = 0; position < versions_.size();) {
+      position = versions_[position].rebuildable ? trace_run(position) : read_stranded(position);
+    }
+  }
+
+  // Readers see the head through its newest checkpoint, and that counts even if the commits disagree.
+  void add_head() {
+    const auto last = static_cast<uint32_t>(versions_.size() - 1);
+    for (const FileAction& file : table_->head_state()->files) record(to_live(file, last, 0), last + 1);
+  }
+
+ private:
+  struct Live {
+    std::string location;
+    std::optional<std::string> vector_location;
+    std::optional<uint64_t> size;
+    uint32_t since = 0;    // a position
+    int64_t added_by = 0;  // a version
+  };
+
+  Live to_live(const FileAction& file, uint32_t since, int64_t added_by) const {
+    Live live{.location = resolve_path(log_->root(), file.path), .since = since, .added_by = added_by};
+    if (file.deletion_vector)
+      live.vector_location = deletion_vector_location(log_->root(), *file.deletion_vector);
+    if (file.size && *file.size >= 0) live.size = *file.size;
+    return live;
+  }
+
+  void record(Live file, uint32_t end) {
+    const VersionRange range{file.since, end};
+    uses_->add(std::move(file.location), file.size, {&range, 1});
+    if (file.vector_location) uses_->add(std::move(*file.vector_location), std::nullopt, {&range, 1});
+  }
+
+  void release(const FileAction& action, Timestamp time) {
+    Live file = to_live(action, 0, 0);
+    uses_->add_released(std::move(file.location), time);
+    if (file.vector_location) uses_->add_released(std::move(*file.vector_location), time);
+  }
+
+  // `position` is that of the first version which shows the commit's effect.
+  void apply(const FileAction& action, int64_t version, uint32_t position) {
+    if (action.kind == FileKind::kAdd) {
+      const auto [entry, is_new] = live_.try_emplace(action.key());
+      entry->second = to_live(action, is_new ? position : entry->second.since, version);
+      return;
+    }
+    const bool is_dated = action.kind == FileKind::kRemove && action.time;
+    release(action, is_dated ? from_millis(action.time.value_or(0)) : versions_[position].time);
+    if (action.kind != FileKind::kRemove) return;
+    // The order of lines means nothing, so an add of the same commit stands.
+    if (const auto found = live_.find(action.key());
+        found != live_.end() && found->second.added_by != version) {
+      record(std::move(found->second), position);
+      live_.erase(found);
+    }
+  }
+
+  void load(const Segment& segment, uint32_t position) {
+    live_.clear();
+    if (const auto& checkpoint = segment.checkpoint) {
+      log_->read_checkpoint(*checkpoint, Detail::kPaths, [&](Actions& actions) {
+        for (const FileAction& action : actions.files) {
+          if (action.kind == FileKind::kAdd) {
+            apply(action, checkpoint->version, position);
+          } else {
+            release(action, from_millis(action.time.value_or(0)));
+          }
+        }
+      });
+    }
+    log_->read_commits(segment.commits, Detail::kPaths, [&](int64_t version, Actions& actions) {
+      for (const FileAction& action : actions.files) apply(action, version, position);
+    });
+  }
+
+  void rebuild(uint32_t position) {
+    const std::vector<Segment> segments = log_->all().segments(versions_[position].id, kWaysToRebuild);
+    for (const Segment& segment : segments) {
+      try {
+        load(segment, position);
+        read_covered_commit(segment, position);
+        return;
+      } catch (const Error& error) {
+        if (!is_damage(error) || &segment == &segments.back()) throw;
+      }
+    }
+    fail(ErrorKind::kNotFound, "{} lacks a commit that version {} needs", log_->folder(),
+         versions_[position].id);
+  }
+
+  // A checkpoint stands in for its own commit, but for that commit's change files and expired tombstones.
+  void read_covered_commit(const Segment& segment, uint32_t position) {
+    if (segment.commits.empty()) read_releases(position, position + 1);
+  }
+
+  void read_releases(uint32_t begin, uint32_t end) {
+    std::vector<int64_t> commits;
+    for (uint32_t position = begin; position < end; ++position) {
+      if (has_commit(position)) commits.push_back(versions_[position].id);
+    }
+    try {
+      log_->read_commits(commits, Detail::kPaths, [&](int64_t version, Actions& actions) {
+        const Timestamp time = std::ranges::lower_bound(versions_, version, {}, &Version::id)->time;
+        for (const FileAction& action : actions.files) {
+          if (action.kind == FileKind::kAdd) continue;
+          release(action, std::max(time, from_millis(action.time.value_or(0))));
+        }
+      });
+    } catch (const Error& error) {
+      if (!is_damage(error)) throw;
+      forget_before(versions_[end - 1].time);
+    }
+  }
+
+  // Commits that precede every checkpoint rebuild no version, but still tell when files were removed.
+  uint32_t read_stranded(uint32_t begin) {
+    uint32_t end = begin;
+    while (end < versions_.size() && !versions_[end].rebuildable) ++end;
+    read_releases(begin, end);
+    return end;
+  }
+
+  bool has_commit(uint32_t position) const { return log_->all().commits.contains(versions_[position].id); }
+
+  bool follows(uint32_t position) const {
+    return position < versions_.size() && versions_[position].rebuildable && has_commit(position) &&
+           versions_[position].id == versions_[position - 1].id + 1;
+  }
+
+  // Traces consecutive versions for as long as it can, and returns the position after them.
+  uint32_t trace_run(uint32_t begin) {
+    try {
+      rebuild(begin);
+    } catch (const Error& error) {
+      if (!is_damage(error)) throw;
+      return give_up(begin, error);
+    }
+    std::vector<int64_t> commits;
+    for (uint32_t position = begin + 1; follows(position); ++position)
+      commits.push_back(versions_[position].id);
+    uint32_t reached = begin + 1;
+    try {
+      replay(commits, begin, reached);
+      reached = begin + 1 + static_cast<uint32_t>(commits.size());
+    } catch (const Error& error) {
+      // The next run starts at the commit that may be only half applied, and so meets the damage itself.
+      if (!is_damage(error)) throw;
+    }
+    for (auto& [key, file] : live_) record(std::move(file), reached);
+    live_.clear();
+    return reached;
+  }
+
+  void replay(std::span<const int64_t> commits, uint32_t begin, uint32_t& position) {
+    log_->read_commits(commits, Detail::kPaths, [&](int64_t version, Actions& actions) {
+      position = static_cast<uint32_t>(begin + (version - versions_[begin].id));
+      for (const FileAction& action : actions.files) apply(action, version, position);
+    });
+  }
+
+  // No version can be rebuilt from here to the next checkpoint.
+  uint32_t give_up(uint32_t begin, const Error& error) {
+    const std::vector<Checkpoint>& checkpoints = log_->all().checkpoints;
+    const auto next = std::ranges::upper_bound(checkpoints, versions_[begin].id, {}, &Checkpoint::version);
+    uint32_t end = begin + 1;
+    while (end < versions_.size() && (next == checkpoints.end() || versions_[end].id < next->version)) ++end;
+    uses_->unreadable.push_back({{{begin, end}}, error.what()});
+    return end;
+  }
+
+  void forget_before(Timestamp time) {
+    uses_->forgotten_before = std::max(uses_->forgotten_before.value_or(time), time);
+  }
+
+  DeltaTable* table_;
+  Log* log_;
+  std::span<const Version> versions_;
+  FileUses* uses_;
+  std::unordered_map<std::string, Live> live_;
+};
+
+// Before the unbroken run of commits that ends the log, only a checkpoint's tombstones tell of removals.
+std::optional<Timestamp> start_of_memory(DeltaTable& table, std::span<const Version> versions) {
+  size_t first = versions.size() - 1;
+  while (first > 0 && versions[first - 1].id + 1 == versions[first].id) --first;
+  if (versions[first].id == 0) return std::nullopt;
+  const auto run = versions.subspan(first);
+  const auto checkpoint = std::ranges::find(run, true, &Version::rebuildable);
+  const auto retention = table.head_state()->config.text(kDeletedFileRetention).and_then(parse_interval);
+  if (checkpoint == run.end()) return run.front().time;
+  return std::min(run.front().time, checkpoint->time - retention.value_or(std::chrono::weeks(1)));
+}
+
+}  // namespace
+
+void trace_files(DeltaTable& table, std::span<const Version> versions, FileUses& uses) {
+  if (versions.empty()) return;
+  const bool ends_at_head = versions.back().id == table.head_version();
+  if (ends_at_head) uses.forgotten_before = start_of_memory(table, versions);
+  Tracer tracer(table, versions, uses);
+  tracer.trace();
+  if (ends_at_head && versions.size() > 1) tracer.add_head();
+}
+
+}  // namespace laketend::delta
