@@ -56,6 +56,7 @@ def main() -> None:
         return
 
     os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
+    os.environ.setdefault("RUST_LOG", "error")
     settings = Settings(options.runs, options.scale)
     print(_preamble(settings))
     targets: list[Figure] = []

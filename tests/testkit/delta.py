@@ -3,8 +3,10 @@
 import json
 import os
 import re
+import shutil
 from collections.abc import Iterable
 from datetime import timedelta
+from itertools import product
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -108,3 +110,18 @@ def age_delta(table: Path, by: timedelta) -> None:
         # Spark would refuse a file that no longer matches its Hadoop checksum.
         path.with_name(f".{path.name}.crc").unlink(missing_ok=True)
     age_files(table, by)
+
+
+def append_copies(table: Path) -> None:
+    """Commits two copies of each file of the last commit that added any, as work for optimize."""
+    head = head_version(table)
+    adds = next(adds for version in range(head, -1, -1) if (adds := actions(table, "add", version)))
+    lines = []
+    for info in actions(table, "commitInfo"):
+        if "inCommitTimestamp" in info:
+            lines.append({"commitInfo": {"inCommitTimestamp": info["inCommitTimestamp"] + 1}})
+    for add, number in product(adds, range(2)):
+        copy = add | {"path": f"{add['path']}.{number}.parquet", "dataChange": True}
+        shutil.copyfile(data_path(table, add), data_path(table, copy))
+        lines.append({"add": copy})
+    commit(table, lines)

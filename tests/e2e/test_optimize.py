@@ -1,0 +1,219 @@
+"""Bin-packing: what is chosen, which path it takes, and what the output keeps."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from deltalake import DeltaTable
+
+from testkit import assert_same_rows, checksum, fingerprint, laketend, run, unchanged
+from testkit.delta import actions, append_each, commit, live_files, read_delta, stream_delta
+from testkit.delta_stats import assert_true_delta_statistics
+from testkit.handmade import add_action, append_files, create_table, split, table_of
+from testkit.optimized import assert_nothing_to_optimize, assert_sound_rewrite
+from testkit.parquet_checks import (
+    BLOOM_FILTER,
+    COLUMN_INDEX,
+    METADATA,
+    OFFSET_INDEX,
+    assert_true_parquet_metadata,
+    chunks,
+)
+
+
+def numbers(count):
+    """About 11 bytes a row on disk, whatever the codec."""
+    noise = np.random.default_rng(count).integers(0, 2**63, count)
+    return pa.table(
+        {"id": np.arange(count), "noise": noise, "kind": pa.array(np.arange(count) % 3).cast("str")}
+    )
+
+
+def codecs(table):
+    return {pq.read_metadata(path).row_group(0).column(0).compression for path in live_files(table)}
+
+
+@pytest.fixture
+def by_kind(tmp_path):
+    """Three partitions of four small files."""
+    return append_each(tmp_path / "t", split(numbers(120), 4), partition_by=["kind"])
+
+
+def test_each_partition_becomes_one_file_and_nothing_is_deleted(by_kind):
+    old_files, old_bytes = fingerprint(by_kind), sum(path.stat().st_size for path in live_files(by_kind))
+    result = laketend("optimize", by_kind)
+    assert (result["version_before"], result["version_after"]) == ("3", "4")
+    assert (result["files_removed"], result["files_added"], result["rows_rewritten"]) == (12, 3, 120)
+    assert result["bytes_removed"] == old_bytes
+    assert result["bytes_added"] == sum(path.stat().st_size for path in live_files(by_kind))
+    assert sorted(add["partitionValues"]["kind"] for add in actions(by_kind, "add")) == ["0", "1", "2"]
+    assert old_files.items() <= fingerprint(by_kind).items()
+    assert_same_rows(read_delta(by_kind), numbers(120))
+    assert_nothing_to_optimize(by_kind)
+
+
+def test_delta_rs_writes_on_afterwards(by_kind):
+    laketend("optimize", by_kind)
+    append_each(by_kind, [numbers(6)])
+    DeltaTable(by_kind).delete("id >= 3")
+    DeltaTable(by_kind).create_checkpoint()
+    assert sorted(read_delta(by_kind)["id"].to_pylist()) == [0, 0, 1, 1, 2, 2]
+
+
+def test_a_dry_run_writes_nothing_and_predicts_the_real_one(by_kind):
+    with unchanged(by_kind):
+        preview = laketend("optimize", by_kind, "--dry-run")
+    real = laketend("optimize", by_kind)
+    assert preview["dry_run"] and not real["dry_run"]
+    for field in ("files_removed", "files_added", "bytes_removed"):
+        assert preview[field] == real[field]
+
+
+@pytest.mark.parametrize(
+    ("where", "kinds"),
+    [("kind = '1'", ["1"]), ("kind IN ('0', '2')", ["0", "2"]), ("kind > '0'", ["1", "2"])],
+)
+def test_where_chooses_partitions(by_kind, where, kinds):
+    laketend("optimize", by_kind, "--where", where)
+    assert sorted(add["partitionValues"]["kind"] for add in actions(by_kind, "add")) == kinds
+    assert_same_rows(read_delta(by_kind), numbers(120))
+
+
+@pytest.mark.parametrize(
+    "options",
+    [["--where", "id = 1"], ["--where", "kind ="], ["--target-size", "0"], ["--compression", "nonsense"]],
+    ids=" ".join,
+)
+def test_wrong_options_change_nothing(by_kind, options):
+    with unchanged(by_kind):
+        assert run("optimize", by_kind, *options, status=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("properties", "options"),
+    [
+        ({}, ["--target-size", "300KB"]),
+        ({"delta.targetFileSize": "307200"}, []),
+        ({"delta.targetFileSize": "1073741824"}, ["--target-size", "300KB"]),
+    ],
+)
+def test_target_size_comes_from_the_flag_then_the_table(tmp_path, properties, options):
+    rows = numbers(80_000)
+    append_files(create_table(tmp_path, rows.schema, properties), split(rows, 40), use_dictionary=False)
+    laketend("optimize", tmp_path, *options)
+    sizes = sorted(path.stat().st_size for path in live_files(tmp_path))
+    assert 3 <= len(sizes) <= 6 and sizes[-1] <= 1.1 * 307_200
+    assert checksum(stream_delta(tmp_path)) == checksum(rows)
+    assert_nothing_to_optimize(tmp_path, *options)
+
+
+def test_files_that_shrink_when_merged_are_not_rewritten_twice(tmp_path):
+    """Footers are most of each input, so bins filled by input size give outputs that are small again."""
+    rows = numbers(300)
+    table_of(tmp_path, split(rows, 150))
+    laketend("optimize", tmp_path, "--target-size", "20KB")
+    assert_same_rows(read_delta(tmp_path), rows)
+    assert_nothing_to_optimize(tmp_path, "--target-size", "20KB")
+
+
+def test_files_of_half_the_target_are_left_alone(tmp_path):
+    rows = numbers(20_020)
+    large, *_ = append_files(create_table(tmp_path, rows.schema), [rows[:20_000], *split(rows[20_000:], 2)])
+    assert (
+        laketend("optimize", tmp_path, "--target-size", large.stat().st_size * 3 // 2)["files_removed"] == 2
+    )
+    assert large in live_files(tmp_path)
+
+
+@pytest.mark.parametrize(("deleted", "rewritten"), [(range(1), False), (range(0, 1000, 3), True)])
+def test_a_lone_file_is_rewritten_only_for_many_deleted_rows(tmp_path, deleted, rewritten):
+    rows, path = numbers(1000), tmp_path / "only.parquet"
+    pq.write_table(rows, path)
+    commit(create_table(tmp_path, rows.schema), [add_action(tmp_path, path, deleted)])
+    result = laketend("optimize", tmp_path)
+    assert (result["files_removed"], result["chunks_decoded"] > 0) == (int(rewritten), rewritten)
+    assert_same_rows(read_delta(tmp_path), rows.take([row for row in range(1000) if row not in deleted]))
+
+
+@pytest.mark.parametrize(
+    ("properties", "options", "codec"),
+    [
+        ({}, [], "GZIP"),
+        ({"delta.parquet.compression.codec": "zstd"}, [], "ZSTD"),
+        ({"delta.parquet.compression.codec": "zstd"}, ["--compression", "snappy"], "SNAPPY"),
+    ],
+)
+def test_codec_comes_from_the_flag_then_the_table_then_the_inputs(tmp_path, properties, options, codec):
+    rows = numbers(1000)
+    append_files(create_table(tmp_path, rows.schema, properties), split(rows, 3), compression="gzip")
+    laketend("optimize", tmp_path, *options)
+    assert codecs(tmp_path) == {codec}
+    assert_sound_rewrite(tmp_path, rows)
+
+
+def test_small_row_groups_become_one_without_decoding(tmp_path):
+    rows = numbers(10_000)
+    result = laketend("optimize", table_of(tmp_path, split(rows, 10), row_group_size=250))
+    assert (result["chunks_spliced"], result["chunks_merged"], result["chunks_decoded"]) == (0, 120, 0)
+    assert pq.read_metadata(live_files(tmp_path)[0]).num_row_groups == 1
+    assert_sound_rewrite(tmp_path, rows)
+
+
+def test_large_row_groups_are_spliced_with_their_indexes(tmp_path):
+    rows = pa.table({"day": np.arange(1_100_010) // 5000, "ratio": np.arange(1_100_010) % 7 / 2})
+    parts = [rows[:550_000], rows[550_000:550_005], rows[550_005:-5], rows[-5:]]
+    table_of(tmp_path, parts, write_page_index=True, bloom_filter_options={"day": {"ndv": 300}})
+    result = laketend("optimize", tmp_path, "--verify")
+    assert (result["chunks_spliced"], result["chunks_decoded"]) == (4, 0)
+    (output,) = live_files(tmp_path)
+    assert all(COLUMN_INDEX in chunk for chunk in chunks(output))
+    assert all(BLOOM_FILTER in chunk[METADATA] for chunk in chunks(output)[::2])
+    assert_true_parquet_metadata(output)
+    assert_true_delta_statistics(tmp_path)
+    assert checksum(stream_delta(tmp_path)) == checksum(rows)
+
+
+def test_a_dictionary_that_outgrows_its_cap_falls_back(tmp_path):
+    words = [f"{n // 2:0100}" if n % 11 else None for n in range(120_000)]
+    rows = pa.table({"word": words, "words": [[word] * (n % 3) for n, word in enumerate(words)]})
+    result = laketend("optimize", table_of(tmp_path, split(rows, 30)), "--verify")
+    assert result["chunks_decoded"] == 0
+    assert checksum(stream_delta(tmp_path)) == checksum(rows)
+    assert_true_parquet_metadata(live_files(tmp_path)[0])
+
+
+@pytest.mark.parametrize("deleted", [[], [0]], ids=["merged", "decoded"])
+def test_page_indexes_and_bloom_filters_survive(tmp_path, deleted):
+    rows = numbers(4000)
+    create_table(tmp_path, rows.schema)
+    for number, part in enumerate(split(rows, 4)):
+        path = tmp_path / f"{number}.parquet"
+        pq.write_table(part, path, write_page_index=True, bloom_filter_options={"noise": {"ndv": 1000}})
+        commit(tmp_path, [add_action(tmp_path, path, deleted)])
+    expected = read_delta(tmp_path)
+    laketend("optimize", tmp_path)
+    written = chunks(live_files(tmp_path)[0])
+    assert all(OFFSET_INDEX in chunk and COLUMN_INDEX in chunk for chunk in written)
+    assert BLOOM_FILTER in written[1][METADATA]
+    assert_sound_rewrite(tmp_path, expected)
+
+
+@pytest.mark.parametrize("has_footer_statistics", [True, False])
+def test_statistics_are_present_and_tight(tmp_path, has_footer_statistics):
+    rows = pa.table({"n": [5, None, -3, 9], "s": [{"text": t} for t in ("pear", "apple", None, "fig")]})
+    laketend("optimize", table_of(tmp_path, split(rows, 2), write_statistics=has_footer_statistics))
+    (statistics,) = assert_sound_rewrite(tmp_path, rows)
+    assert statistics["minValues"] == {"n": -3, "s": {"text": "apple"}}
+    assert statistics["maxValues"] == {"n": 9, "s": {"text": "pear"}}
+    assert statistics["nullCount"] == {"n": 1, "s": {"text": 1}}
+
+
+def test_files_without_rows_are_absorbed(tmp_path):
+    rows = numbers(10)
+    laketend("optimize", table_of(tmp_path, [rows[:0], rows, rows[:0]]), "--verify")
+    assert len(live_files(tmp_path)) == 1
+    assert_sound_rewrite(tmp_path, rows)
+
+
+def test_a_table_without_files_has_nothing_to_do(tmp_path):
+    assert_nothing_to_optimize(create_table(tmp_path, numbers(1).schema))
