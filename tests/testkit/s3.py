@@ -40,7 +40,7 @@ class Minio:
     secret_key: str = field(repr=False)
 
     def env(self, endpoint: str | None = None) -> dict[str, str]:
-        """Variables under which laketend uses this server, or a proxy before it, and nothing of the user's."""
+        """Variables that point laketend at this server, or a proxy before it, and at nothing else."""
         unset = ["AWS_PROFILE", "AWS_DEFAULT_PROFILE", "AWS_SESSION_TOKEN", "AWS_ENDPOINT_URL_S3"]
         unset += ["AWS_ROLE_ARN", "AWS_WEB_IDENTITY_TOKEN_FILE"]
         unset += ["AWS_CONTAINER_CREDENTIALS_RELATIVE_URI", "AWS_CONTAINER_CREDENTIALS_FULL_URI"]

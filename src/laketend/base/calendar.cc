@@ -1,7 +1,7 @@
 #include "laketend/base/calendar.h"
 
 #include <chrono>
-#include <limits>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -100,7 +100,7 @@ std::string format_date(int64_t days) {
 std::optional<int32_t> parse_date(std::string_view text) {
   Scanner in(text);
   const auto days = scan_date(in);
-  if (!days || !in.done() || std::abs(*days) > std::numeric_limits<int32_t>::max()) return std::nullopt;
+  if (!days || !in.done() || !std::in_range<int32_t>(*days)) return std::nullopt;
   return static_cast<int32_t>(*days);
 }
 
@@ -122,8 +122,8 @@ std::optional<ParsedDateTime> parse_date_time(std::string_view text) {
   const auto offset = has_offset ? scan_offset(in) : 0;
   if (!days || !time || !offset || !in.done()) return std::nullopt;
   int64_t micros = 0;
-  if (__builtin_mul_overflow(*days, kMicrosPerDay, &micros) ||
-      __builtin_add_overflow(micros, *time - *offset, &micros)) {
+  // The earliest instants fit although the midnight before them does not.
+  if (__builtin_add_overflow(static_cast<__int128>(*days) * kMicrosPerDay, *time - *offset, &micros)) {
     return std::nullopt;
   }
   return ParsedDateTime{.micros = micros, .has_offset = has_offset};

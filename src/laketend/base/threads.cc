@@ -131,7 +131,11 @@ void for_each_concurrently(size_t count, size_t width, const IndexedWork& work) 
     for (size_t i = 0; i < count; ++i) work(i);
     return;
   }
-  ThreadPool(std::min(count, width)).for_each(count, work);
+  // These threads may compute in a pool's place only if they stand in for one of its workers.
+  ThreadPool(std::min(count, width)).for_each(count, [&, for_worker = on_pool_thread](size_t i) {
+    on_pool_thread = for_worker;
+    work(i);
+  });
 }
 
 }  // namespace laketend

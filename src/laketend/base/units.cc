@@ -56,7 +56,7 @@ std::string format_duration(Duration duration) {
 uint64_t parse_size(std::string_view text) {
   std::string spelling = to_lower(trim(text));
   if (spelling.ends_with('b')) spelling.pop_back();
-  if (spelling.ends_with('i')) spelling.pop_back();
+  if (spelling.ends_with('i') && spelling.find_first_of("kmgt") == spelling.size() - 2) spelling.pop_back();
   const auto bytes = parse_quantity(spelling, kSizeUnits);
   if (!bytes) fail(ErrorKind::kUsage, "'{}' is not a size; write 256MB, 1.5GB, 64KB or bytes", text);
   return *bytes;
@@ -67,7 +67,7 @@ std::string format_size(uint64_t bytes) {
   constexpr std::string_view kPrefixes = "KMGTPE";
   double value = static_cast<double>(bytes) / kKiB;
   size_t prefix = 0;
-  for (; value >= kKiB; ++prefix) value /= kKiB;
+  for (; std::round(value * 10) >= 10 * kKiB; ++prefix) value /= kKiB;
   return fmt::format("{:.1f} {}B", value, kPrefixes[prefix]);
 }
 

@@ -81,6 +81,12 @@ std::optional<Value> parse_timestamp(std::string_view text, bool nanos) {
   return static_cast<int64_t>(value);
 }
 
+std::optional<Value> parse_time(std::string_view text) {
+  const auto parsed = parse_date_time(std::string(kEpochDay).append(text));
+  if (!parsed || parsed->micros < 0 || parsed->micros >= kMicrosPerDay) return std::nullopt;
+  return parsed->micros;
+}
+
 std::optional<Value> parse_uuid(std::string_view text) {
   std::string escaped;
   for (const char c : text) {
@@ -146,7 +152,7 @@ std::optional<Value> parse_value(const Field& field, std::string_view text) {
     case Type::kDate:
       return parse_date(text).transform([](int64_t days) { return Value(days); });
     case Type::kTime:
-      return parse_timestamp(std::string(kEpochDay).append(text), false);
+      return parse_time(text);
     case Type::kTimestamp:
     case Type::kTimestampNtz:
       return parse_timestamp(text, false);

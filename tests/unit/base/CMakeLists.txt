@@ -1,0 +1,1 @@
+laketend_tests(base laketend_base)

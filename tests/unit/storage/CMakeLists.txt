@@ -1,0 +1,1 @@
+laketend_tests(storage laketend_storage)
