@@ -1,0 +1,171 @@
+#include "laketend/cli/session.h"
+
+#include <algorithm>
+#include <cstdlib>
+
+#include <fmt/format.h>
+
+#include "laketend/base/units.h"
+#include "laketend/cli/text_report.h"
+#include "laketend/cli/values.h"
+#include "laketend/ops/many_tables.h"
+#include "laketend/ops/result_json.h"
+
+namespace laketend::cli {
+namespace {
+
+constexpr int64_t kMostThreads = 4096;
+constexpr size_t kDefaultConcurrency = 8;
+constexpr const char* kConcurrencyVariable = "LAKETEND_MAINTENANCE_CONCURRENCY";
+
+size_t read_concurrency(const Arguments& arguments) {
+  if (const auto typed = count_flag(arguments, "--concurrency", 1, kMostThreads)) return *typed;
+  const char* variable = std::getenv(kConcurrencyVariable);
+  if (variable == nullptr || *variable == '\0') return kDefaultConcurrency;
+  return parse_count(kConcurrencyVariable, variable, 1, kMostThreads);
+}
+
+ops::TableSource read_source(const Arguments& arguments) {
+  ops::TableSource source{text_flag(arguments, "--bucket"), text_flag(arguments, "--catalog"),
+                          text_flag(arguments, "--catalog-name")};
+  if (source.has_catalog() && !source.root.empty()) {
+    fail(ErrorKind::kUsage, "-b and --catalog both say where tables are; give one of them");
+  }
+  if (!source.catalog_name.empty() && !source.has_catalog())
+    fail(ErrorKind::kUsage, "--catalog-name needs --catalog URI");
+  return source;
+}
+
+RuntimeOptions runtime_options(const Settings& settings, Console& console, std::shared_ptr<Clock> clock) {
+  RuntimeOptions options{
+      .threads = settings.threads, .memory_limit = settings.memory_limit, .clock = std::move(clock)};
+  // Several tables would fight over one bar, so with --all it counts tables.
+  if (!settings.quiet && !settings.all) options.progress = std::bind_front(&Console::show_progress, &console);
+  return options;
+}
+
+// What these print is the reason to run them, so --quiet leaves it.
+bool is_an_answer(const ops::Report& report) {
+  return report.operation == "info" || report.operation == "history" || report.operation == "pin list";
+}
+
+}  // namespace
+
+std::span<const Parameter> global_parameters() {
+  static const std::vector<Parameter> parameters{
+      {.name = "--bucket",
+       .value = "ROOT",
+       .help = "Look up names under ROOT: a directory, a URL, else an S3 bucket",
+       .short_name = "-b"},
+      {"--catalog", "URI",
+       "Look up namespace.table in an Iceberg catalog: sqlite:///..., postgresql://... or http(s)://...; "
+       "'none' declares that no catalog tracks the table"},
+      {"--catalog-name", "NAME", "The SQL catalog's name, or the REST catalog's warehouse"},
+      {"--all", "", "In place of TABLE: every table under the root or in the catalog"},
+      {"--concurrency", "N", "Tables at once (default: LAKETEND_MAINTENANCE_CONCURRENCY, else 8)"},
+      {.name = "--output",
+       .value = "text|json",
+       .help = "With json, one object a table, one a line",
+       .short_name = "-o"},
+      {"--threads", "N", "Threads that compute (default: the usable cores)"},
+      {"--memory-limit", "SIZE", "For all tables together (default: half the memory, at most 4GB)"},
+      {"--quiet", "", "No progress and no summary"},
+      {"--verbose", "", "Also show plans, reasons and storage traffic"},
+      {.name = "--help", .help = "Show help, for a command too", .short_name = "-h"},
+  };
+  return parameters;
+}
+
+Settings::Settings(const Arguments& arguments)
+    : source(read_source(arguments)),
+      all(arguments.has("--all")),
+      json(arguments.text("--output") == "json"),
+      quiet(arguments.has("--quiet")),
+      verbose(arguments.has("--verbose")),
+      threads(count_flag(arguments, "--threads", 1, kMostThreads).value_or(0)),
+      memory_limit(size_flag(arguments, "--memory-limit", kMiB).value_or(0)),
+      concurrency(read_concurrency(arguments)) {
+  if (const auto output = arguments.text("--output"); output && !json && output != "text") {
+    fail(ErrorKind::kUsage, "-o: '{}' is neither text nor json", *output);
+  }
+  if (quiet && verbose) fail(ErrorKind::kUsage, "--quiet and --verbose contradict each other");
+}
+
+Session::Session(const Arguments& arguments, Console& console, std::shared_ptr<Clock> clock)
+    : settings_(arguments),
+      console_(console),
+      runtime_(runtime_options(settings_, console, std::move(clock))),
+      cancel_on_signals_(runtime_) {}
+
+int Session::run(const std::optional<std::string>& table, const ops::Request& request) {
+  if (settings_.all && table) {
+    fail(ErrorKind::kUsage,
+         "--all takes the place of a table's name; for the tables under '{0}', use --all -b {0}", *table);
+  }
+  if (settings_.all) return run_on_all(request);
+  if (!table) fail(ErrorKind::kUsage, "name a table, or use --all with -b ROOT or --catalog URI");
+  const ops::Report report = ops::run_request(runtime_, settings_.source, *table, request);
+  show(report);
+  return report.exit_status();
+}
+
+int Session::run_on_all(const ops::Request& request) {
+  const std::vector<std::string> names = ops::find_tables(runtime_, settings_.source);
+  if (names.empty()) {
+    console_.print_error("warning: no tables were found\n");
+    return 0;
+  }
+  const bool ranked = std::holds_alternative<ops::InfoOptions>(request);
+  std::vector<ops::Report> ranking;
+  int status = 0;
+  int64_t done = 0;
+  int64_t failed = 0;
+  ops::run_on_tables(runtime_, settings_.source, names, request, settings_.concurrency,
+                     [&](ops::Report report) {
+                       status = ops::worse_exit_status(status, report.exit_status());
+                       failed += report.error ? 1 : 0;
+                       if (ranked && !report.error) {
+                         ranking.push_back(std::move(report));
+                       } else {
+                         show(report);
+                       }
+                       if (!settings_.quiet) console_.show_progress("tables", ++done, names.size());
+                     });
+  if (ranked) show_ranking(std::move(ranking));
+  if (failed > 0) {
+    console_.print_error(
+        fmt::format("error: {} of {} failed\n", format_count(failed), count_of(std::ssize(names), "table")));
+  }
+  return status;
+}
+
+void Session::show_ranking(std::vector<ops::Report> reports) {
+  std::ranges::sort(reports, {}, &ops::Report::table);
+  std::ranges::stable_sort(reports, ops::is_needier, [](const ops::Report& report) -> const ops::InfoResult& {
+    return std::get<ops::InfoResult>(report.outcome);
+  });
+  for (const ops::Report& report : reports) {
+    if (settings_.json) console_.print(ops::to_json(report) + '\n');
+    show_troubles(report);
+  }
+  if (!settings_.json && !reports.empty()) console_.print(ranking_text(reports));
+}
+
+void Session::show(const ops::Report& report) {
+  if (settings_.json) {
+    console_.print(ops::to_json(report) + '\n');
+  } else if (!settings_.quiet || is_an_answer(report)) {
+    console_.print(report_text(report, settings_.verbose));
+  }
+  show_troubles(report);
+}
+
+void Session::show_troubles(const ops::Report& report) {
+  for (const std::string& warning : report.result().warnings) {
+    const bool needs_name = settings_.all && !warning.contains(report.table);
+    console_.print_error(fmt::format("warning: {}{}\n", needs_name ? report.table + ": " : "", warning));
+  }
+  if (report.error) console_.print_error(fmt::format("error: {}\n", report.error->what()));
+}
+
+}  // namespace laketend::cli

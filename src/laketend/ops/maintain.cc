@@ -1,0 +1,86 @@
+#include "laketend/ops/maintain.h"
+
+#include <algorithm>
+#include <functional>
+
+#include "laketend/base/runtime.h"
+#include "laketend/table/retention.h"
+#include "laketend/table/state.h"
+
+namespace laketend::ops {
+namespace {
+
+template <typename StepResult>
+StepResult not_due(Table& table, bool dry_run, std::string reason) {
+  return {{.dry_run = dry_run,
+           .version_before = table.head_version(),
+           .version_after = table.head_version(),
+           .skipped = std::move(reason)}};
+}
+
+bool has_own_rule(const RetentionOptions& options) { return options.older_than || options.keep; }
+
+CheckpointResult checkpoint_if_due(Table& table, const MaintainOptions& options) {
+  if (!table.checkpoint_is_due()) return not_due<CheckpointResult>(table, options.dry_run, "not due");
+  // Cleaning the log drops versions by the table's policy alone, which could undercut what the caller keeps.
+  const RetentionOptions& asked = options.retention;
+  const bool follows_table = !has_own_rule(asked) && asked.retain.empty() && asked.retain_from.empty() &&
+                             has_retention_policy(table);
+  return checkpoint(table, {.dry_run = options.dry_run, .delete_expired = follows_table});
+}
+
+RetentionResult retain_if_asked(Table& table, const MaintainOptions& options, RetentionPreset& preset) {
+  RetentionOptions retention = options.retention;
+  retention.dry_run = options.dry_run;
+  if (!has_own_rule(retention)) {
+    // A table's policy means what it does to that format's own tools.
+    const bool is_about_files = table.retention().policy().lists_expired_versions;
+    retention.preset = is_about_files ? RetentionPreset::kVacuum : RetentionPreset::kExpire;
+  }
+  preset = retention.preset;
+  if (has_own_rule(retention) || has_retention_policy(table)) return apply_retention(table, retention);
+  return not_due<RetentionResult>(
+      table, options.dry_run,
+      "the table has no retention policy; pass --retention-hours, --older-than or --keep");
+}
+
+void run_step(Table& table, MaintainResult& result, const std::function<const Result&()>& step) {
+  if (result.failure && result.failure->kind() != ErrorKind::kRefused) return;
+  const auto warn_once = [&](const std::string& warning) {
+    if (!std::ranges::contains(result.warnings, warning)) result.warnings.push_back(warning);
+  };
+  try {
+    table.runtime().check_cancelled();
+    const Result& done = step();
+    std::ranges::for_each(done.warnings, warn_once);
+    if (done.skipped.empty()) result.skipped.clear();
+  } catch (const Error& error) {
+    if (result.failure && std::string_view(result.failure->what()) != error.what())
+      warn_once(result.failure->what());
+    result.failure = error;
+    result.skipped.clear();
+  }
+}
+
+}  // namespace
+
+MaintainResult maintain(Table& table, const MaintainOptions& options) {
+  MaintainResult result;
+  result.dry_run = options.dry_run;
+  result.warnings = admit(table, Operation::kRead);
+  result.version_before = table.head_version();
+  result.skipped = "nothing is due";
+  run_step(table, result, [&]() -> const Result& {
+    return result.optimize.emplace(optimize(table, {.dry_run = options.dry_run}));
+  });
+  run_step(table, result,
+           [&]() -> const Result& { return result.checkpoint.emplace(checkpoint_if_due(table, options)); });
+  run_step(table, result, [&]() -> const Result& {
+    return result.retention.emplace(retain_if_asked(table, options, result.preset));
+  });
+  if (!result.failure || result.failure->kind() != ErrorKind::kOutcomeUnknown)
+    result.version_after = table.head_version();
+  return result;
+}
+
+}  // namespace laketend::ops

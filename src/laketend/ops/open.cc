@@ -1,0 +1,196 @@
+#include "laketend/ops/open.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <mutex>
+
+#include "laketend/base/error.h"
+#include "laketend/base/ids.h"
+#include "laketend/base/runtime.h"
+#include "laketend/base/spelling.h"
+#include "laketend/base/units.h"
+#include "laketend/delta/create.h"
+#include "laketend/delta/open.h"
+#include "laketend/iceberg/open.h"
+#include "laketend/parquet/row_writer.h"
+#include "laketend/storage/location.h"
+#include "laketend/storage/open_store.h"
+
+namespace laketend::ops {
+namespace {
+
+bool is_absolute(std::string_view name) { return is_local(name) || !scheme_of(name).empty(); }
+
+bool root_is_bare_bucket(const std::string& root) {
+  // A typing mistake in a path must not send requests to somebody's bucket, so only a valid name is one.
+  const std::string_view bucket = std::string_view(root).substr(0, root.find('/'));
+  const bool valid =
+      bucket.size() >= 3 && !bucket.starts_with('.') &&
+      bucket.find_first_not_of("abcdefghijklmnopqrstuvwxyz0123456789.-") == std::string_view::npos;
+  std::error_code ignored;
+  return valid && !is_absolute(root) && !std::filesystem::exists(bucket, ignored);
+}
+
+std::string root_location(const TableSource& source) {
+  return normalize_location(root_is_bare_bucket(source.root) ? "s3://" + source.root : source.root);
+}
+
+std::string location_of(const TableSource& source, const std::string& name) {
+  if (name.empty()) fail(ErrorKind::kUsage, "the table's name is empty");
+  if (source.root.empty() || is_absolute(name)) return normalize_location(name);
+  return normalize_location(join_location(root_location(source), name));
+}
+
+iceberg::CatalogOptions catalog_options(const TableSource& source) {
+  return {.uri = source.catalog, .name = source.catalog_name};
+}
+
+// Null if no table is there. Delta comes first, because it can keep a copy of its metadata for Iceberg.
+std::unique_ptr<Table> open_location(Runtime& runtime, const TableSource& source,
+                                     const std::shared_ptr<Store>& store, const std::string& location) {
+  if (delta::is_table(*store, location)) return delta::open(runtime, store, location);
+  if (!iceberg::is_table(*store, location)) return nullptr;
+  const auto access =
+      source.catalog.empty() ? iceberg::PathAccess::kCatalogUnknown : iceberg::PathAccess::kNoCatalog;
+  return iceberg::open_table(runtime, store, location, access);
+}
+
+std::vector<std::string> folders_in(Store& store, const std::string& location) {
+  std::vector<std::string> names;
+  store.list(location, {}, [&](const Entry& entry) {
+    if (entry.kind == EntryKind::kFolder) names.emplace_back(name_of(entry.location));
+  });
+  return names;
+}
+
+bool is_lance_dataset(const std::vector<std::string>& folders) {
+  return std::ranges::contains(folders, "_versions");
+}
+
+std::string suggest_sibling(Store& store, const std::string& location) {
+  if (location.ends_with("://" + std::string(name_of(location)))) return {};
+  try {
+    return did_you_mean(name_of(location), folders_in(store, std::string(parent_of(location))));
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+[[noreturn]] void explain_missing_table(Store& store, const std::string& location) {
+  const auto entry = store.stat(location);
+  if (entry && entry->kind == EntryKind::kFile) {
+    fail(ErrorKind::kNotFound, "{} is a file, not a table; name the table's folder", location);
+  }
+  const std::vector<std::string> folders = folders_in(store, location);
+  if (!entry && folders.empty()) {
+    const std::string suggestion = suggest_sibling(store, location);
+    fail(ErrorKind::kNotFound, "there is no table at {}: {}{}", location,
+         is_local(location) ? "the path does not exist" : "it holds no table's metadata",
+         suggestion.empty() ? "; check the name, -b and --catalog" : suggestion);
+  }
+  if (is_lance_dataset(folders)) {
+    fail(ErrorKind::kRefused, "{} looks like a Lance dataset, which is not supported yet", location);
+  }
+  if (name_of(location) == "_delta_log" || name_of(location) == "metadata") {
+    fail(ErrorKind::kNotFound, "{} is not a table; name the folder above it, {}", location,
+         parent_of(location));
+  }
+  fail(ErrorKind::kNotFound,
+       "{0} is not a table: it has no Delta commit in _delta_log/ and no Iceberg metadata in metadata/. For "
+       "the tables below it, use --all -b {0}",
+       location);
+}
+
+// The folders to search next, or nothing if `location` is a table.
+std::optional<std::vector<std::string>> search_folder(Store& store, const std::string& location) {
+  if (delta::is_table(store, location) || iceberg::is_table(store, location)) return std::nullopt;
+  std::vector<std::string> folders = folders_in(store, location);
+  if (is_lance_dataset(folders) || std::ranges::contains(folders, "_delta_log")) return std::nullopt;
+  std::erase_if(folders,
+                [](const std::string& name) { return name.starts_with('.') || name.starts_with('_'); });
+  for (std::string& name : folders) name = join_location(location, name);
+  return folders;
+}
+
+std::vector<std::string> find_tables_under(Runtime& runtime, const std::string& root) {
+  const auto store = open_store(runtime);
+  if (is_local(root) && !store->stat(root)) fail(ErrorKind::kNotFound, "the root {} does not exist", root);
+  std::vector<std::string> tables;
+  std::mutex mutex;
+  for (std::vector<std::string> level{root}; !level.empty();) {
+    std::vector<std::string> next;
+    for_each_concurrently(level.size(), store->concurrency(root), [&](size_t i) {
+      runtime.check_cancelled();
+      std::optional<std::vector<std::string>> below;
+      try {
+        below = search_folder(*store, level[i]);
+      } catch (const Error&) {
+        if (level[i] == root) throw;
+      }
+      const std::scoped_lock lock(mutex);
+      if (below) {
+        next.append_range(*below);
+      } else {
+        tables.push_back(level[i]);
+      }
+    });
+    level = std::move(next);
+  }
+  std::ranges::sort(tables);
+  return tables;
+}
+
+}  // namespace
+
+std::string table_label(const TableSource& source, const std::string& name) {
+  return name.empty() || (source.has_catalog() && !is_absolute(name)) ? name : location_of(source, name);
+}
+
+std::unique_ptr<Table> open_table(Runtime& runtime, const TableSource& source, const std::string& name) {
+  if (source.has_catalog()) {
+    if (is_absolute(name))
+      fail(ErrorKind::kUsage, "with --catalog, name the table as namespace.table, not by path");
+    return iceberg::open_table(runtime, catalog_options(source), name);
+  }
+  const auto store = open_store(runtime);
+  const std::string location = location_of(source, name);
+  if (auto table = open_location(runtime, source, store, location)) return table;
+  if (!source.root.empty() && name.contains('.') && !name.contains('/')) {
+    std::string nested = name;
+    std::ranges::replace(nested, '.', '/');
+    if (!name.starts_with('.')) {
+      if (auto table = open_location(runtime, source, store, location_of(source, nested))) return table;
+    }
+  }
+  explain_missing_table(*store, location);
+}
+
+std::vector<std::string> find_tables(Runtime& runtime, const TableSource& source) {
+  if (source.has_catalog()) return iceberg::list_tables(runtime, catalog_options(source));
+  if (source.root.empty())
+    fail(ErrorKind::kUsage, "--all needs -b ROOT or --catalog URI to say where the tables are");
+  return find_tables_under(runtime, root_location(source));
+}
+
+std::unique_ptr<Table> create_sample_table(Runtime& runtime, const std::string& location,
+                                           const Schema& schema) {
+  // Commit times then come from the runtime's clock.
+  return delta::create_table(
+      runtime, open_store(runtime), location,
+      {.fields = schema.fields, .properties = {{"delta.enableInCommitTimestamps", "true"}}});
+}
+
+void append_to_sample_table(Table& table, const std::shared_ptr<arrow::RecordBatch>& rows) {
+  parquet::RowWriter writer(table.runtime(), table.store(), delta::append_spec(table),
+                            "part-" + random_uuid(), kGiB);
+  writer.write(rows);
+  delta::append_files(table, writer.finish());
+}
+
+}  // namespace laketend::ops
+
+#ifdef LAKETEND_WITHOUT_ICEBERG
+namespace laketend::iceberg {
+bool is_table(Store& /*store*/, const std::string& /*location*/) { return false; }
+}  // namespace laketend::iceberg
+#endif

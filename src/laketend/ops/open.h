@@ -1,0 +1,38 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include <arrow/type_fwd.h>
+
+#include "laketend/table/table.h"
+
+// From names to tables. Nothing else above the formats knows which there are.
+namespace laketend::ops {
+
+// Where names are looked up. With nothing set, they are paths and URLs.
+struct TableSource {
+  std::string root;     // a directory, a URL, else an S3 bucket
+  std::string catalog;  // a URI, or "none" to declare that no catalog tracks the tables
+  std::string catalog_name;
+
+  bool has_catalog() const { return !catalog.empty() && catalog != "none"; }
+};
+
+// What to call a table that could not be opened.
+std::string table_label(const TableSource& source, const std::string& name);
+
+// Detects the format. The table has a store of its own.
+std::unique_ptr<Table> open_table(Runtime& runtime, const TableSource& source, const std::string& name);
+
+// Sorted names for open_table of every table in the catalog or under the root, but not inside another table,
+// a hidden folder or a link. A folder that cannot be searched is included, so that opening it says why.
+std::vector<std::string> find_tables(Runtime& runtime, const TableSource& source);
+
+// An unpartitioned table for demonstrations, and a commit that adds one file to it.
+std::unique_ptr<Table> create_sample_table(Runtime& runtime, const std::string& location,
+                                           const Schema& schema);
+void append_to_sample_table(Table& table, const std::shared_ptr<arrow::RecordBatch>& rows);
+
+}  // namespace laketend::ops

@@ -1,0 +1,120 @@
+#include "laketend/ops/request.h"
+
+#include "laketend/base/overloaded.h"
+#include "laketend/base/runtime.h"
+
+namespace laketend::ops {
+namespace {
+
+Outcome perform(Table& table, const Request& request) {
+  return std::visit(
+      Overloaded{
+          [&](const InfoOptions&) -> Outcome { return info(table); },
+          [&](const HistoryOptions& options) -> Outcome { return history(table, options); },
+          [&](const CheckOptions& options) -> Outcome { return check_table(table, options); },
+          [&](const ScanOptions& options) -> Outcome { return scan(table, options); },
+          [&](const OptimizeOptions& options) -> Outcome { return optimize(table, options); },
+          [&](const RetentionOptions& options) -> Outcome { return apply_retention(table, options); },
+          [&](const PinOptions& options) -> Outcome { return add_pin(table, options); },
+          [&](const ListPinsOptions&) -> Outcome { return list_pins(table); },
+          [&](const RemovePinOptions& options) -> Outcome { return remove_pin(table, options.name); },
+          [&](const CheckpointRequest& options) -> Outcome { return checkpoint(table, options); },
+          [&](const RestoreOptions& options) -> Outcome { return restore(table, options); },
+          [&](const SetPropertiesOptions& options) -> Outcome { return set_properties(table, options); },
+          [&](const MaintainOptions& options) -> Outcome { return maintain(table, options); },
+      },
+      request);
+}
+
+bool is_dry_run(const Request& request) {
+  return std::visit(
+      [](const auto& options) {
+        if constexpr (requires { options.dry_run; }) return options.dry_run;
+        return false;
+      },
+      request);
+}
+
+// Some operations have results to tell although they failed.
+void throw_recorded_failure(const Outcome& outcome) {
+  std::visit(
+      [](const auto& result) {
+        if constexpr (requires { result.failure; }) {
+          if (result.failure) throw Error(*result.failure);
+        }
+      },
+      outcome);
+}
+
+Error current_error_naming(const std::string& table) {
+  try {
+    rethrow_with_context(table);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kInterrupted) return error;
+    return {error.kind(), table + ": interrupted; the table is intact, and running again finishes the job"};
+  }
+}
+
+// An operation can fail after some of its commits.
+std::optional<VersionId> head_after_failure(Table& table, const Error& failure) {
+  try {
+    return failure.kind() == ErrorKind::kOutcomeUnknown ? std::nullopt : table.head_version();
+  } catch (const std::exception&) {
+    return std::nullopt;
+  }
+}
+
+}  // namespace
+
+const Result& Report::result() const {
+  return std::visit([](const Result& common) -> const Result& { return common; }, outcome);
+}
+
+std::string_view operation_name(const Request& request) {
+  using Name = std::string_view;
+  return std::visit(Overloaded{
+                        [](const InfoOptions&) -> Name { return "info"; },
+                        [](const HistoryOptions&) -> Name { return "history"; },
+                        [](const CheckOptions&) -> Name { return "check"; },
+                        [](const ScanOptions&) -> Name { return "scan"; },
+                        [](const OptimizeOptions&) -> Name { return "optimize"; },
+                        [](const RetentionOptions& options) { return preset_name(options.preset); },
+                        [](const PinOptions&) -> Name { return "pin add"; },
+                        [](const ListPinsOptions&) -> Name { return "pin list"; },
+                        [](const RemovePinOptions&) -> Name { return "pin remove"; },
+                        [](const CheckpointRequest&) -> Name { return "checkpoint"; },
+                        [](const RestoreOptions&) -> Name { return "restore"; },
+                        [](const SetPropertiesOptions&) -> Name { return "set properties"; },
+                        [](const MaintainOptions&) -> Name { return "maintain"; },
+                    },
+                    request);
+}
+
+Report run_request(Runtime& runtime, const TableSource& source, const std::string& name,
+                   const Request& request) {
+  const Stopwatch stopwatch;
+  Report report{.table = name,
+                .operation = std::string(operation_name(request)),
+                .outcome = Result{.dry_run = is_dry_run(request)}};
+  std::unique_ptr<Table> table;
+  try {
+    report.table = table_label(source, name);
+    runtime.check_cancelled();
+    table = open_table(runtime, source, name);
+    report.table = table->name();
+    report.format = table->format();
+    std::get<Result>(report.outcome).version_before = table->head_version();
+    report.outcome = perform(*table, request);
+    throw_recorded_failure(report.outcome);
+  } catch (const std::exception&) {
+    report.error = current_error_naming(report.table);
+    if (auto* result = std::get_if<Result>(&report.outcome); result != nullptr && result->version_before) {
+      result->version_after = head_after_failure(*table, *report.error);
+    }
+  }
+  if (table) report.traffic = table->store().traffic();
+  report.seconds = stopwatch.seconds();
+  return report;
+}
+
+}  // namespace laketend::ops

@@ -1,0 +1,59 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+
+#include "laketend/base/error.h"
+#include "laketend/ops/check.h"
+#include "laketend/ops/checkpoint.h"
+#include "laketend/ops/history.h"
+#include "laketend/ops/info.h"
+#include "laketend/ops/maintain.h"
+#include "laketend/ops/open.h"
+#include "laketend/ops/optimize.h"
+#include "laketend/ops/pin.h"
+#include "laketend/ops/properties.h"
+#include "laketend/ops/restore.h"
+#include "laketend/ops/retention.h"
+#include "laketend/ops/scan.h"
+#include "laketend/storage/store.h"
+
+namespace laketend::ops {
+
+struct ListPinsOptions {};
+struct RemovePinOptions {
+  std::string name;
+};
+
+// One operation, as the command line, SQL and other callers ask for it.
+using Request = std::variant<InfoOptions, HistoryOptions, CheckOptions, ScanOptions, OptimizeOptions,
+                             RetentionOptions, PinOptions, ListPinsOptions, RemovePinOptions,
+                             CheckpointRequest, RestoreOptions, SetPropertiesOptions, MaintainOptions>;
+
+// A plain Result after a scan, or a failure that left nothing more to tell.
+using Outcome = std::variant<Result, InfoResult, HistoryResult, CheckResult, OptimizeResult, RetentionResult,
+                             PinResult, CheckpointResult, RestoreResult, SetPropertiesResult, MaintainResult>;
+
+// All that is told about one request on one table.
+struct Report {
+  std::string table;
+  std::string format;  // empty if the table could not be opened
+  std::string operation;
+  double seconds = 0;
+  Traffic traffic;
+  Outcome outcome;
+  std::optional<Error> error;
+
+  const Result& result() const;
+  int exit_status() const { return error ? laketend::exit_status(error->kind()) : 0; }
+};
+
+std::string_view operation_name(const Request& request);
+
+// Opens the table and runs the request. Failures are reported, not thrown, and name the table.
+Report run_request(Runtime& runtime, const TableSource& source, const std::string& name,
+                   const Request& request);
+
+}  // namespace laketend::ops

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <variant>
+
+#include "laketend/ops/result.h"
+#include "laketend/table/table.h"
+
+namespace laketend::ops {
+
+struct RestoreOptions {
+  // A version, the name of a pin or tag, or the time at which the version was the head.
+  std::variant<VersionId, std::string, Timestamp> target;
+};
+
+struct RestoreResult : Result {
+  VersionId restored_version = 0;
+  int64_t versions_undone = 0;
+  int64_t files_added = 0;
+  int64_t files_removed = 0;
+};
+
+// Makes the table equal to an earlier version, if all of that version's files exist. Deletes nothing.
+RestoreResult restore(Table& table, const RestoreOptions& options);
+
+}  // namespace laketend::ops

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "laketend/ops/result.h"
+#include "laketend/ops/scan_formats.h"
+
+namespace laketend {
+class Table;
+}
+
+namespace laketend::ops {
+
+struct ScanOptions {
+  std::optional<VersionId> version;  // else the head
+  ScanFormat format = ScanFormat::kCsv;
+  ByteSink sink;
+};
+
+// Streams the rows of one version, file after file.
+Result scan(Table& table, const ScanOptions& options);
+
+}  // namespace laketend::ops

@@ -1,0 +1,1 @@
+laketend_layer(sql PUBLIC laketend_ops)
