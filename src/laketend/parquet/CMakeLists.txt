@@ -1,3 +1,6 @@
+find_package(Snappy REQUIRED)
+find_package(zstd REQUIRED)
+
 laketend_layer(parquet
   PUBLIC laketend_storage Arrow::arrow_shared
-  PRIVATE Parquet::parquet_shared roaring::roaring)
+  PRIVATE Parquet::parquet_shared roaring::roaring Snappy::snappy zstd::libzstd)

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include <arrow/type_fwd.h>
+
+#include "laketend/parquet/field_match.h"
+#include "laketend/parquet/input_file.h"
+
+namespace laketend::parquet {
+
+// Turns columns as a file stores them into columns as its table defines them.
+class Conformer {
+ public:
+  Conformer(const InputFile& input, const FieldMatcher& matcher) : input_(input), matcher_(matcher) {}
+
+  // `stored` is null where the file lacks the column; it starts at the file's row `first_row`.
+  std::shared_ptr<arrow::Array> column(const Field& field, const std::shared_ptr<arrow::Array>& stored,
+                                       int64_t first_row, int64_t length) const;
+
+ private:
+  using ArrayPtr = std::shared_ptr<arrow::Array>;
+
+  ArrayPtr conform(const Field& field, const FieldPath& parent, const ArrayPtr& stored, int64_t length) const;
+  ArrayPtr conform_struct(const Field& field, const FieldPath& path, const arrow::StructArray& stored) const;
+  ArrayPtr conform_list(const Field& field, const FieldPath& path, const arrow::ListArray& stored) const;
+
+  const InputFile& input_;
+  const FieldMatcher& matcher_;
+};
+
+// Whether the table's metadata replaces or completes what the file stores in this top-level column.
+bool is_set_by_metadata(const InputFile& input, const Field& field);
+
+}  // namespace laketend::parquet

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace laketend::parquet {
+
+class ThriftReader;
+class ThriftWriter;
+
+enum class PhysicalType : uint8_t {
+  kBoolean,
+  kInt32,
+  kInt64,
+  kInt96,
+  kFloat,
+  kDouble,
+  kByteArray,
+  kFixedLength
+};
+enum class Repetition : uint8_t { kRequired, kOptional, kRepeated };
+enum class TimeUnit : uint8_t { kMillis = 1, kMicros, kNanos };
+
+// A logical type, whether the file spells it as one or as an older converted type.
+struct Annotation {
+  enum class Kind : uint8_t {
+    kNone,
+    kString,
+    kMap,
+    kList,
+    kDecimal,
+    kDate,
+    kTime,
+    kTimestamp,
+    kSignedInteger,
+    kUuid,
+    kVariant,
+    kOther,
+  };
+
+  Kind kind = Kind::kNone;
+  int32_t precision = 0;  // a decimal's digits or an integer's bits
+  int32_t scale = 0;
+  TimeUnit unit = TimeUnit::kMicros;
+  bool utc = false;
+
+  bool operator==(const Annotation&) const = default;
+};
+
+// A node of a file's schema.
+struct StoredNode {
+  std::string name;
+  std::optional<int32_t> id;
+  Repetition repetition = Repetition::kRequired;
+  std::optional<PhysicalType> type;  // of a leaf
+  int32_t length = 0;                // of kFixedLength
+  Annotation annotation;
+  std::vector<StoredNode> children;
+  size_t first_leaf = 0;  // among the file's columns
+  size_t leaves = 0;
+  bool repeated = false;  // itself or through a parent
+
+  bool operator==(const StoredNode&) const = default;
+};
+
+// Deeper than any real table, and shallow enough for levels to fit a byte.
+constexpr int kMaxSchemaDepth = 200;
+
+StoredNode read_schema(ThriftReader& in);
+void write_schema(ThriftWriter& out, int id, const StoredNode& root);
+
+}  // namespace laketend::parquet

@@ -1,0 +1,51 @@
+#include "laketend/parquet/format/writer_quirks.h"
+
+#include <algorithm>
+#include <array>
+#include <utility>
+
+#include "laketend/base/text.h"
+
+namespace laketend::parquet {
+namespace {
+
+using Release = std::pair<int64_t, int64_t>;
+
+Release parse_release(std::string_view text) {
+  const auto parts = split(text, '.');
+  if (parts.size() < 2) return {0, 0};
+  return {parse_integer(parts[0]).value_or(0), parse_integer(parts[1]).value_or(0)};
+}
+
+bool is_older(std::string_view created_by, std::string_view prefix, Release fixed) {
+  return created_by.starts_with(prefix) && parse_release(created_by.substr(prefix.size())) < fixed;
+}
+
+}  // namespace
+
+bool needs_full_decode(const Footer& footer) {
+  const std::string_view writer = footer.created_by;
+  // parquet-mr left headers out of chunk sizes and let delta-encoded strings depend on the page before;
+  // parquet-cpp marked compressed version 2 pages as uncompressed.
+  return writer == "parquet-mr" || is_older(writer, "parquet-mr version ", {1, 8}) ||
+         writer.starts_with("parquet-cpp version ") || is_older(writer, "parquet-cpp-arrow version ", {3, 0});
+}
+
+bool has_reliable_statistics(const Footer& footer) {
+  static constexpr auto kWriters = std::to_array<std::string_view>(
+      {"parquet-mr", "parquet-cpp-arrow", "parquet-rs", "delta-rs", "DuckDB", "laketend"});
+  return footer.has_column_orders && std::ranges::any_of(kWriters, [&](std::string_view name) {
+           return footer.created_by.starts_with(name);
+         });
+}
+
+bool uses_legacy_calendar(const Footer& footer) {
+  if (footer.value_of("org.apache.spark.legacyDateTime") || footer.value_of("org.apache.spark.legacyINT96")) {
+    return true;
+  }
+  // Dates changed calendar in 3.0, INT96 in 3.1. The earliest releases recorded only their schema.
+  if (const auto version = footer.value_of(kSparkVersionKey)) return parse_release(*version) < Release{3, 1};
+  return footer.value_of("org.apache.spark.sql.parquet.row.metadata").has_value();
+}
+
+}  // namespace laketend::parquet
