@@ -47,7 +47,7 @@ std::string restore_target(const Arguments& arguments) {
   for (const char* flag : {"--timestamp", "--to-timestamp"}) {
     if (const auto time = arguments.text(flag)) return "TIMESTAMP AS OF " + sql_string(*time);
   }
-  for (const char* flag : {"--version", "--to-version", "--as-of-version", "version"}) {
+  for (const char* flag : {"--version", "--to-version", "--as-of-version", "target"}) {
     if (const auto version = arguments.text(flag)) {
       return "VERSION AS OF " + (parse_integer(*version) ? *version : sql_string(*version));
     }
@@ -97,7 +97,7 @@ Command restore_command() {
           .parameters = {table_parameter(),
                          {"--version", "V", "The version, pin or tag to return to"},
                          {"--timestamp", "TIME", "The time to return to, with an offset"},
-                         {"version", "V"},
+                         {"target", "V"},
                          {"--to-version", "V"},
                          {"--as-of-version", "V"},
                          {"--to-timestamp", "TIME"}},
