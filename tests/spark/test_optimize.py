@@ -43,7 +43,8 @@ def test_corpus_tables_keep_their_rows(spark, corpus, name, columns):
 @pytest.mark.parametrize("seed", seeds(4))
 @pytest.mark.parametrize("writer", ["pyarrow", "delta-rs", "duckdb", "mixed"])
 def test_spark_reads_merged_files_with_both_of_its_readers(spark, tmp_path, writer, seed):
-    expected = random_table(tmp_path, seed, writer, deletions=writer == "mixed")
+    # Spark's vectorized reader could not read inputs in BYTE_STREAM_SPLIT either.
+    expected = random_table(tmp_path, seed, writer, deletions=writer == "mixed", byte_stream_split=False)
     laketend("optimize", tmp_path)
     (add,) = actions(tmp_path, "add")
     for vectorized in ("true", "false"):
