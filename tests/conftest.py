@@ -5,6 +5,7 @@ import pytest
 pytest.register_assert_rewrite("testkit")
 
 from testkit import copy_corpus_table, corpus_root  # noqa: E402
+from testkit.postgres import running_postgres  # noqa: E402
 from testkit.proxy import Proxy  # noqa: E402
 from testkit.s3 import running_minio  # noqa: E402
 
@@ -36,3 +37,9 @@ def proxy(minio):
     """Stands before MinIO: run laketend with `env=minio.env(proxy.url)`, and set `proxy.rule`."""
     with Proxy(minio.url) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with running_postgres() as server:
+        yield server

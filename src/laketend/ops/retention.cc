@@ -35,6 +35,11 @@ int64_t count_metadata_files(Table& table) {
   return count;
 }
 
+// Hadoop writes one beside each file on a disk. It goes with its file, uncounted.
+std::string checksum_of(const std::string& location) {
+  return fmt::format("{}/.{}.crc", parent_of(location), name_of(location));
+}
+
 void count_deleted(const Files& files, RetentionResult& result) {
   for (const DeletionRecord::File& file : files) {
     ++result.files_deleted;
@@ -189,6 +194,13 @@ class Run {
     for (const Version& version : added) plan_.accounted.push_back(version.id);
   }
 
+  void find_checksums() {
+    if (!listing_) return;
+    for (const Entry& entry : listing_->files) {
+      if (entry.location.ends_with(".crc")) checksums_.insert(entry.location);
+    }
+  }
+
   Files delete_files(Lease& lease) {
     Runtime& runtime = table_->runtime();
     const size_t width =
@@ -196,6 +208,7 @@ class Run {
                  std::max(table_->store().concurrency(table_->location()), runtime.pool().size()));
     Files pending = std::move(plan_.files);
     Files deleted;
+    find_checksums();
     std::vector<RemoveFailure> failures;
     for (bool first = true; !pending.empty(); first = false) {
       if (lease.confirm() || first) {
@@ -225,6 +238,9 @@ class Run {
       const size_t begin = batch * kFilesPerRemoval;
       std::vector<std::string> locations;
       for (const auto& file : files.subspan(begin, std::min(kFilesPerRemoval, files.size() - begin))) {
+        if (std::string checksum = checksum_of(location_of(file)); checksums_.contains(checksum)) {
+          locations.push_back(std::move(checksum));
+        }
         locations.push_back(location_of(file));
       }
       std::vector<RemoveFailure> failed = table_->store().remove(locations);
@@ -239,6 +255,7 @@ class Run {
   std::optional<Listing> listing_;
   std::optional<RetentionBasis> basis_;  // of `plan_`; none if the table is skipped
   RetentionPlan plan_;
+  std::unordered_set<std::string_view> checksums_;  // in the listing
   bool intent_is_stored_ = false;
 };
 

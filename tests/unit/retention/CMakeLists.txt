@@ -1,0 +1,1 @@
+laketend_tests(retention laketend_ops)
