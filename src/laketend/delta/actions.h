@@ -56,6 +56,9 @@ struct FileAction {
 // The location that a logged path means, in a table at `root`.
 std::string resolve_path(std::string_view root, std::string_view path);
 
+constexpr int64_t kReaderVersionWithFeatures = 3;
+constexpr int64_t kWriterVersionWithFeatures = 7;
+
 struct Protocol {
   int64_t reader_version = 1;
   int64_t writer_version = 2;

@@ -43,9 +43,19 @@ struct Config {
   std::optional<int64_t> in_commit_timestamps_since() const;
 };
 
+constexpr Duration kDefaultDeletedFileRetention = std::chrono::days(7);
+constexpr Duration kDefaultLogRetention = std::chrono::days(30);
+
 constexpr std::string_view kDeletedFileRetention = "delta.deletedFileRetentionDuration";
 constexpr std::string_view kLogRetention = "delta.logRetentionDuration";
 constexpr std::string_view kCheckpointInterval = "delta.checkpointInterval";
+constexpr std::string_view kEnableLogCleanup = "delta.enableExpiredLogCleanup";
+constexpr std::string_view kStatsAsJson = "delta.checkpoint.writeStatsAsJson";
+constexpr std::string_view kStatsAsStruct = "delta.checkpoint.writeStatsAsStruct";
+constexpr std::string_view kIndexedColumnCount = "delta.dataSkippingNumIndexedCols";
+constexpr std::string_view kStatsColumns = "delta.dataSkippingStatsColumns";
+constexpr std::string_view kTargetFileSize = "delta.targetFileSize";
+constexpr std::string_view kCompressionCodec = "delta.parquet.compression.codec";
 constexpr std::string_view kEnableInCommitTimestamps = "delta.enableInCommitTimestamps";
 constexpr std::string_view kTimestampsSinceVersion = "delta.inCommitTimestampEnablementVersion";
 constexpr std::string_view kTimestampsSinceTime = "delta.inCommitTimestampEnablementTimestamp";

@@ -11,6 +11,8 @@
 
 namespace laketend::delta {
 
+class DeltaSnapshot;
+
 // Each operation's methods are defined in that operation's file.
 class DeltaTable final : public Table {
  public:
@@ -55,7 +57,7 @@ class DeltaTable final : public Table {
   Log log_;
   std::shared_ptr<const State> newest_state_;
   std::shared_ptr<const State> older_state_;
-  std::weak_ptr<const Snapshot> head_;
+  std::weak_ptr<const DeltaSnapshot> head_;
   std::unique_ptr<Retention> retention_;
 };
 

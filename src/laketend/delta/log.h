@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "laketend/base/schema.h"
 #include "laketend/delta/actions.h"
 #include "laketend/delta/listing.h"
 
@@ -35,15 +36,23 @@ class Log {
   // Enough to rebuild the head: usually from the last checkpoint on.
   const Listing& recent();
   const Listing& all();
+  // Whichever of the two can rebuild the version.
+  const Listing& listing_for(int64_t version);
+
+  // The version that `_last_checkpoint` names, if that file is there and whole.
+  std::optional<int64_t> last_checkpoint_hint();
 
   // Visits the commits in the order given, fetching ahead. A large commit comes in several pieces, in order.
   void read_commits(std::span<const int64_t> versions, Detail detail,
                     const std::function<void(int64_t version, Actions&)>& visit);
   // Visits a checkpoint in pieces, the actions of its sidecars included unless `detail` is kNoFiles.
-  void read_checkpoint(const Checkpoint& checkpoint, Detail detail, const ActionSink& visit);
+  // Statistics that it holds only as structs are spelled as JSON for the given `columns`.
+  void read_checkpoint(const Checkpoint& checkpoint, Detail detail, const ActionSink& visit,
+                       std::span<const Field> columns = {});
 
  private:
   Listing list_recent();
+  void read_json(const Entry& file, Detail detail, const ActionSink& visit);
   const Entry* listed_commit(int64_t version) const;
 
   Runtime& runtime_;

@@ -2,14 +2,15 @@
 
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
 #include <string>
-#include <vector>
 
 #include "laketend/delta/actions.h"
 #include "laketend/delta/config.h"
+#include "laketend/storage/store.h"
 
 namespace laketend::delta {
 
@@ -22,13 +23,16 @@ struct State {
   std::deque<FileAction> files;  // live, oldest first
   std::map<std::string, AppTransaction> transactions;
   std::map<std::string, Domain> domains;  // live
-  std::optional<int64_t> checkpoint;      // the version of the checkpoint that replay began with
-  std::vector<std::string> warnings;      // about checkpoints that were passed over
+  std::optional<Entry> commit;            // as listed, to notice a table that was dropped and made anew
+  std::map<std::string, std::string> damaged_checkpoints;  // passed over: location and reason
 };
 
 // Starts from `earlier`, if that is cheaper than from a checkpoint. kNotFound if the version never existed
 // or has left the log; kCorrupt if the log is damaged.
 std::shared_ptr<const State> load_state(Log& log, int64_t version, const State* earlier = nullptr);
+
+// Whether the log still holds the version that `state` was loaded from.
+bool is_current(Log& log, const State& state);
 
 // Visits, in no order and with everything that the log has of them, the live files of `state` and the
 // tombstones that the log still holds for it.

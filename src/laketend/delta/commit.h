@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "laketend/delta/actions.h"
+#include "laketend/delta/delta_table.h"
+#include "laketend/parquet/output_file.h"
+
+namespace laketend::delta {
+
+// A commit, but for what depends on its version: its time, and the row ids of files that have none.
+struct Draft {
+  std::string operation;
+  StringMap parameters;
+  StringMap metrics;
+  std::optional<int64_t> read_version;
+  Actions actions;
+};
+
+// Checks a head for conflicts and says what to commit on top of it. To give up, it fills in the outcome's
+// reason and returns nothing. Called again after each lost race.
+using Drafter = std::function<std::optional<Draft>(const State& head, CommitOutcome& outcome)>;
+
+// The one way into the log. Afterwards it writes a checkpoint if the table's interval asks for one.
+CommitOutcome commit(DeltaTable& table, Operation operation, const Drafter& drafter);
+
+// Makes one attempt at the version after `head`. kRejected means that another writer has it.
+CommitOutcome try_commit(Log& log, const State& head, Draft draft);
+
+// The add action of a file that we wrote inside the table, without its partition values and statistics.
+FileAction addition_of(std::string_view root, const parquet::OutputFile& file, Timestamp now);
+// The remove action that matches a live file's add action exactly.
+FileAction removal_of(const FileAction& file, Timestamp now, bool data_change);
+
+}  // namespace laketend::delta

@@ -1,0 +1,98 @@
+#include "laketend/delta/deletion_vector.h"
+
+#include <fmt/format.h>
+
+#include "laketend/base/bytes.h"
+#include "laketend/base/error.h"
+#include "laketend/base/ids.h"
+#include "laketend/base/units.h"
+#include "laketend/storage/location.h"
+#include "laketend/storage/store.h"
+
+namespace laketend::delta {
+namespace {
+
+constexpr uint32_t kMagic = 1681511377;
+constexpr size_t kEncodedUuidSize = 20;
+constexpr size_t kWord = sizeof(uint32_t);
+
+// A claim above this is compared with the file's size before memory is reserved for it.
+constexpr uint64_t kTrustedSize = kMiB;
+
+std::string decode_z85(std::string_view text) {
+  constexpr std::string_view kDigits =
+      "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
+  constexpr size_t kGroup = 5;
+  if (text.size() % kGroup != 0) fail(ErrorKind::kCorrupt, "a deletion vector's Z85 text is cut short");
+  std::string bytes;
+  for (; !text.empty(); text.remove_prefix(kGroup)) {
+    uint32_t word = 0;
+    for (const char character : text.substr(0, kGroup)) {
+      const size_t digit = kDigits.find(character);
+      if (digit == std::string_view::npos) fail(ErrorKind::kCorrupt, "a deletion vector's text is not Z85");
+      word = static_cast<uint32_t>((word * kDigits.size()) + digit);
+    }
+    append_little_endian(bytes, std::byteswap(word));
+  }
+  return bytes;
+}
+
+std::string read_payload(Store& store, const std::string& location, const DeletionVector& vector) {
+  const auto size = static_cast<uint64_t>(vector.size_in_bytes);
+  const int64_t offset = vector.offset.value_or(0);
+  const auto file = size > kTrustedSize ? store.stat(location) : std::nullopt;
+  if (size > kTrustedSize && !file) fail(ErrorKind::kNotFound, "the file does not exist");
+  if (offset < 0 || (file && size > file->size)) fail(ErrorKind::kCorrupt, "it lies outside the file");
+  std::string entry(kWord + size + kWord, '\0');
+  store.open(location)->read(static_cast<uint64_t>(offset), entry);
+  std::string payload = entry.substr(kWord, size);
+  if (load_big_endian<uint32_t>(entry.data()) != size) {
+    fail(ErrorKind::kCorrupt, "its length differs from the log's");
+  }
+  if (load_big_endian<uint32_t>(&entry[kWord + size]) != crc32(payload)) {
+    fail(ErrorKind::kCorrupt, "its checksum does not match");
+  }
+  return payload;
+}
+
+parquet::RowSet parse_payload(std::string_view payload, int64_t cardinality) {
+  if (payload.size() < kWord || load_little_endian<uint32_t>(payload.data()) != kMagic) {
+    fail(ErrorKind::kCorrupt, "it is not a portable Roaring bitmap");
+  }
+  parquet::RowSet rows = parquet::RowSet::from_portable(payload.substr(kWord));
+  if (std::cmp_not_equal(rows.size(), cardinality)) {
+    fail(ErrorKind::kCorrupt, "it holds {} rows, but the log says {}", rows.size(), cardinality);
+  }
+  return rows;
+}
+
+}  // namespace
+
+std::optional<std::string> deletion_vector_location(std::string_view root, const DeletionVector& vector) {
+  const std::string_view text = vector.path_or_inline;
+  if (vector.storage_type == "i") return std::nullopt;
+  if (vector.storage_type == "p") return resolve_path(root, text);
+  if (vector.storage_type != "u") {
+    fail(ErrorKind::kRefused, "a deletion vector has the unknown storage type '{}'", vector.storage_type);
+  }
+  if (text.size() < kEncodedUuidSize) fail(ErrorKind::kCorrupt, "'{}' names no deletion vector", text);
+  const size_t prefix = text.size() - kEncodedUuidSize;
+  return normalize_location(
+      join_location(join_location(root, text.substr(0, prefix)),
+                    fmt::format("deletion_vector_{}.bin", format_uuid(decode_z85(text.substr(prefix))))));
+}
+
+parquet::RowSet read_deletion_vector(Store& store, std::string_view root, const DeletionVector& vector) {
+  const auto location = deletion_vector_location(root, vector);
+  try {
+    const std::string payload =
+        location ? read_payload(store, *location, vector)
+                 : decode_z85(vector.path_or_inline).substr(0, static_cast<size_t>(vector.size_in_bytes));
+    return parse_payload(payload, vector.cardinality);
+  } catch (...) {
+    rethrow_with_context(fmt::format("cannot read the deletion vector in {}", location.value_or("the log")),
+                         ErrorKind::kCorrupt);
+  }
+}
+
+}  // namespace laketend::delta

@@ -1,0 +1,69 @@
+#include "laketend/delta/delta_table.h"
+
+#include <fmt/format.h>
+
+#include "laketend/delta/gate.h"
+#include "laketend/delta/open.h"
+#include "laketend/delta/snapshot.h"
+#include "laketend/storage/location.h"
+
+namespace laketend::delta {
+
+bool is_table(Store& store, const std::string& location) {
+  const std::string folder = join_location(location, kLogFolder);
+  // Two probes settle it for nearly every table, however long its log.
+  return store.stat(join_location(folder, kLastCheckpoint)) ||
+         store.stat(fmt::format("{}/{:020}.json", folder, 0)) || list_log(store, folder).newest_version();
+}
+
+std::unique_ptr<Table> open(Runtime& runtime, std::shared_ptr<Store> store, const std::string& location) {
+  return std::make_unique<DeltaTable>(runtime, std::move(store), location);
+}
+
+DeltaTable::DeltaTable(Runtime& runtime, std::shared_ptr<Store> store, const std::string& location)
+    : store_(std::move(store)), log_(runtime, *store_, normalize_location(location)) {}
+
+void DeltaTable::refresh() { log_.refresh(); }
+
+std::shared_ptr<const State> DeltaTable::state(VersionId version) {
+  for (const auto& cached : {newest_state_, older_state_}) {
+    if (cached && cached->version == version && is_current(log_, *cached)) return cached;
+  }
+  std::shared_ptr<const State>& slot = version == log_.head() ? newest_state_ : older_state_;
+  slot = load_state(log_, version, slot.get());
+  return slot;
+}
+
+std::vector<std::string> DeltaTable::require(Operation operation) {
+  const auto current = head_state();
+  std::vector<std::string> warnings = require_support(current->config, operation);
+  for (const auto& [checkpoint, reason] : current->damaged_checkpoints) {
+    warnings.push_back(
+        fmt::format("the log was read without the checkpoint {}: {}", name_of(checkpoint), reason));
+  }
+  return warnings;
+}
+
+Properties DeltaTable::properties() {
+  Properties result;
+  const auto current = head_state();
+  for (const auto& [key, value] : current->config.metadata.configuration) {
+    if (value) result.emplace(key, *value);
+  }
+  return result;
+}
+
+std::shared_ptr<const Snapshot> DeltaTable::head() {
+  auto current = head_state();
+  if (auto known = head_.lock(); known && &known->state() == current.get()) return known;
+  auto made = std::make_shared<const DeltaSnapshot>(*store_, location(), std::move(current));
+  head_ = made;
+  return made;
+}
+
+std::shared_ptr<const Snapshot> DeltaTable::snapshot(VersionId version) {
+  if (version == log_.head()) return head();
+  return std::make_shared<const DeltaSnapshot>(*store_, location(), state(version));
+}
+
+}  // namespace laketend::delta

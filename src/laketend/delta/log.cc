@@ -1,0 +1,202 @@
+#include "laketend/delta/log.h"
+
+#include <algorithm>
+#include <mutex>
+
+#include <fmt/format.h>
+
+#include "laketend/base/error.h"
+#include "laketend/base/runtime.h"
+#include "laketend/base/text.h"
+#include "laketend/base/units.h"
+#include "laketend/delta/action_json.h"
+#include "laketend/delta/checkpoint_reader.h"
+#include "laketend/storage/location.h"
+
+namespace laketend::delta {
+namespace {
+
+// How much JSON is in memory at once, be it many small commits or part of a large one.
+constexpr uint64_t kWindowBytes = 4 * kMiB;
+constexpr size_t kWindowCommits = 512;
+constexpr size_t kMaxLineBytes = 256 * kMiB;
+constexpr size_t kCheckpointFilesAtOnce = 8;
+
+void parse_text(const std::string& location, std::string_view text, Detail detail, Actions& out) {
+  try {
+    parse_lines(text, detail, out);
+  } catch (...) {
+    rethrow_with_context(location + " is damaged", ErrorKind::kCorrupt);
+  }
+}
+
+Actions read_whole(Store& store, const std::string& location, Detail detail) {
+  const std::string text = store.read(location);
+  if (trim(text).empty()) fail(ErrorKind::kCorrupt, "{} is damaged: it is empty", location);
+  Actions actions;
+  parse_text(location, text, detail, actions);
+  return actions;
+}
+
+bool can_rebuild_head(const Listing& listing) {
+  const auto head = listing.newest_version();
+  return head && !listing.segments(*head).empty();
+}
+
+}  // namespace
+
+Log::Log(Runtime& runtime, Store& store, std::string root)
+    : runtime_(runtime), store_(store), root_(std::move(root)), folder_(join_location(root_, kLogFolder)) {}
+
+std::string Log::commit_location(int64_t version) const {
+  return fmt::format("{}/{:020}.json", folder_, version);
+}
+
+std::string Log::sidecar_location(const Sidecar& sidecar) const {
+  // Whatever its path says, a sidecar is in its own table's folder.
+  return fmt::format("{}/{}/{}", folder_, kSidecarFolder, name_of(percent_decode(sidecar.path)));
+}
+
+void Log::refresh() {
+  recent_.reset();
+  all_.reset();
+}
+
+int64_t Log::head() {
+  const auto version = recent().newest_version();
+  if (!version) fail(ErrorKind::kNotFound, "not a Delta table: there are no commits in {}", folder_);
+  return *version;
+}
+
+std::optional<int64_t> Log::last_checkpoint_hint() {
+  const auto text = store_.read_if_exists(join_location(folder_, kLastCheckpoint));
+  try {
+    return text ? parse_integer(Json::parse(*text)["version"].text) : std::nullopt;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
+Listing Log::list_recent() {
+  const int64_t first_version = last_checkpoint_hint().value_or(0);
+  Listing listing = list_log(store_, folder_, first_version);
+  recent_is_all_ = first_version <= 0;
+  if (can_rebuild_head(listing)) return listing;
+  // The hint was wrong, or a commit landed behind the listing's cursor and its successor ahead of it.
+  recent_is_all_ = true;
+  return list_log(store_, folder_);
+}
+
+const Listing& Log::recent() {
+  if (!recent_) recent_ = list_recent();
+  return *recent_;
+}
+
+const Listing& Log::all() {
+  const int64_t newest = head();
+  if (recent_is_all_) return recent();
+  if (!all_) {
+    Listing listing = list_log(store_, folder_);
+    listing.commits.erase(listing.commits.upper_bound(newest), listing.commits.end());
+    std::erase_if(listing.checkpoints, [&](const Checkpoint& each) { return each.version > newest; });
+    std::erase_if(listing.by_name, [&](const auto& each) { return each.first.version > newest; });
+    all_ = std::move(listing);
+  }
+  return *all_;
+}
+
+const Listing& Log::listing_for(int64_t version) {
+  const std::vector<Checkpoint>& checkpoints = recent().checkpoints;
+  return !checkpoints.empty() && checkpoints.front().version <= version ? recent() : all();
+}
+
+const Entry* Log::listed_commit(int64_t version) const {
+  for (const std::optional<Listing>* listing : {&recent_, &all_}) {
+    if (!listing->has_value()) continue;
+    const std::map<int64_t, Entry>& commits = listing->value().commits;
+    if (const auto found = commits.find(version); found != commits.end()) return &found->second;
+  }
+  return nullptr;
+}
+
+void Log::read_json(const Entry& file, Detail detail, const ActionSink& visit) {
+  const auto reader = store_.open(file.location);
+  std::string text;
+  for (uint64_t offset = 0; offset < file.size;) {
+    runtime_.check_cancelled();
+    if (text.size() > kMaxLineBytes) {
+      fail(ErrorKind::kCorrupt, "{} has a line of more than {}", file.location, format_size(kMaxLineBytes));
+    }
+    const size_t length = std::min(kWindowBytes, file.size - offset);
+    text.resize(text.size() + length);
+    reader->read(offset, std::span(text).last(length));
+    offset += length;
+    const size_t whole_lines = offset == file.size ? text.size() : text.rfind('\n') + 1;
+    Actions actions;
+    parse_text(file.location, std::string_view(text).substr(0, whole_lines), detail, actions);
+    text.erase(0, whole_lines);
+    visit(actions);
+  }
+}
+
+void Log::read_commits(std::span<const int64_t> versions, Detail detail,
+                       const std::function<void(int64_t version, Actions&)>& visit) {
+  while (!versions.empty()) {
+    runtime_.check_cancelled();
+    size_t count = 0;
+    for (uint64_t bytes = 0; count < std::min(versions.size(), kWindowCommits); ++count) {
+      const Entry* entry = listed_commit(versions[count]);
+      bytes += entry == nullptr ? 0 : entry->size;
+      if (bytes > kWindowBytes) break;
+    }
+    if (count == 0) {
+      read_json(*listed_commit(versions.front()), detail,
+                [&](Actions& actions) { visit(versions.front(), actions); });
+      versions = versions.subspan(1);
+      continue;
+    }
+    std::vector<Actions> window(count);
+    for_each_concurrently(
+        count, std::max(store_.concurrency(folder_), runtime_.pool().size()),
+        [&](size_t i) { window[i] = read_whole(store_, commit_location(versions[i]), detail); });
+    for (size_t i = 0; i < count; ++i) visit(versions[i], window[i]);
+    versions = versions.subspan(count);
+  }
+}
+
+void Log::read_checkpoint(const Checkpoint& checkpoint, Detail detail, const ActionSink& visit,
+                          std::span<const Field> columns) {
+  std::mutex mutex;
+  std::vector<Entry> sidecars;
+  bool has_protocol = false;
+  bool has_metadata = false;
+  const ActionSink take = [&](Actions& actions) {
+    runtime_.check_cancelled();
+    const std::scoped_lock lock(mutex);
+    has_protocol |= actions.protocol.has_value();
+    has_metadata |= actions.metadata.has_value();
+    for (const Sidecar& sidecar : actions.sidecars) {
+      sidecars.push_back(
+          {.location = sidecar_location(sidecar), .size = static_cast<uint64_t>(sidecar.size)});
+    }
+    visit(actions);
+  };
+  const auto read_files = [&](const std::vector<Entry>& files) {
+    const size_t width = std::min(store_.concurrency(folder_), kCheckpointFilesAtOnce);
+    for_each_concurrently(files.size(), width, [&](size_t i) {
+      if (files[i].location.ends_with(".json")) {
+        read_json(files[i], detail, take);
+      } else {
+        read_checkpoint_file(store_, files[i], detail, columns, take);
+      }
+    });
+  };
+  read_files(checkpoint.parts);
+  if (!has_protocol || !has_metadata) {
+    fail(ErrorKind::kCorrupt, "{} is damaged: it lacks the table's {}", checkpoint.parts.front().location,
+         has_protocol ? "metadata" : "protocol");
+  }
+  if (detail != Detail::kNoFiles) read_files(std::exchange(sidecars, {}));
+}
+
+}  // namespace laketend::delta
