@@ -17,11 +17,15 @@ class Store;
 
 namespace laketend::parquet {
 
+class Heritage;
+
 // Encodes batches into one new file at a time. Dropping it before finish() removes all its files.
 class RowWriter {
  public:
   // Files are called <stem>-<number>.<codec>.parquet, and end when they reach about `target_size`.
-  RowWriter(Runtime& runtime, Store& store, OutputSpec spec, std::string stem, uint64_t target_size);
+  // `heritage` is that of the files which the rows came from, if any.
+  RowWriter(Runtime& runtime, Store& store, OutputSpec spec, std::string stem, uint64_t target_size,
+            const Heritage* heritage = nullptr);
   ~RowWriter();
   RowWriter(const RowWriter&) = delete;
   RowWriter& operator=(const RowWriter&) = delete;

@@ -22,4 +22,11 @@ std::vector<Entry> Store::list_sorted(const std::string& folder, const ListOptio
   return entries;
 }
 
+void discard_files(Store& store, std::span<const std::string> locations) noexcept {
+  try {
+    if (!locations.empty()) store.remove(locations);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the failure that led here is the one to report
+  }
+}
+
 }  // namespace laketend

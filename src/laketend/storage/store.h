@@ -96,4 +96,7 @@ class Store {
   std::vector<Entry> list_sorted(const std::string& folder, const ListOptions& options = {});
 };
 
+// Removes files that were never committed. What cannot be removed is an orphan, which retention will find.
+void discard_files(Store& store, std::span<const std::string> locations) noexcept;
+
 }  // namespace laketend

@@ -1,0 +1,89 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "laketend/parquet/format/page.h"
+#include "laketend/parquet/layout.h"
+#include "laketend/parquet/pages/bounds.h"
+#include "laketend/parquet/pages/dictionary.h"
+
+namespace laketend::parquet {
+
+// A source file's column chunk whose pages are valid for one of our leaves, with the bytes that belong to it.
+struct SourceChunk {
+  const ChunkMeta* meta;
+  int64_t rows;
+  bool reliable_statistics;
+  std::string_view pages;
+  std::string_view column_index;
+  std::string_view bloom_filter;
+};
+
+// Buffers that one reader after another uses.
+struct PageScratch {
+  Bytes page;
+  Bytes values;
+  Bytes dictionary;
+  Bytes gathered;
+  RawVector<uint8_t> repetition;
+  RawVector<uint8_t> definition;
+  RawVector<uint32_t> indices;
+  RawVector<uint32_t> translation;
+};
+
+// Valid until the next page is decoded.
+struct DecodedPage {
+  Levels levels;
+  size_t count = 0;                   // of values
+  std::span<const uint32_t> indices;  // if the page uses the dictionary
+  PlainValues values;                 // if not
+};
+
+// Looks into a chunk's pages no further than each question needs.
+class ChunkReader {
+ public:
+  ChunkReader(const Leaf& leaf, const SourceChunk& chunk, PageScratch& scratch);
+
+  const SourceChunk& chunk() const { return chunk_; }
+  const std::optional<Page>& dictionary_page() const { return dictionary_page_; }
+  const std::vector<Page>& data_pages() const { return pages_; }
+
+  const ValueTable& dictionary();
+  DecodedPage decode(size_t page);
+
+  // Bounds that the source's metadata gives for a page's values, if they can be believed.
+  const std::optional<Bounds>& recorded_bounds(size_t page) const { return recorded_[page].bounds; }
+  // Of values that a page takes from the dictionary.
+  Bounds bounds_of_indices(size_t page, std::span<const uint32_t> indices);
+  // From metadata if it says enough, else by decoding the page.
+  const PageSummary& summary(size_t page);
+  PageSummary summary(size_t page, const DecodedPage& decoded);
+  // Old writers split rows between pages, which page indexes cannot describe.
+  bool pages_hold_whole_rows();
+
+ private:
+  struct Recorded {
+    std::optional<Bounds> bounds;
+    std::optional<int64_t> nulls;
+  };
+
+  void read_recorded_statistics();
+  std::string_view uncompressed(std::string_view body, size_t size, bool compressed, Bytes& buffer) const;
+  Levels decode_levels(size_t count, std::string_view repetition, std::string_view definition);
+  std::span<const uint32_t> decode_indices(std::string_view bytes, size_t count);
+
+  const Leaf& leaf_;
+  const SourceChunk& chunk_;
+  PageScratch& scratch_;
+  std::optional<Page> dictionary_page_;
+  std::vector<Page> pages_;
+  std::vector<Recorded> recorded_;
+  std::vector<std::optional<PageSummary>> summaries_;
+  bool splits_a_row_ = false;
+  std::optional<ValueTable> dictionary_;
+  std::optional<Bounds> dictionary_bounds_;
+};
+
+}  // namespace laketend::parquet

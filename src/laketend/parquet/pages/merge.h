@@ -1,0 +1,21 @@
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "laketend/parquet/pages/chunk_builder.h"
+#include "laketend/parquet/pages/chunk_reader.h"
+
+// The two paths that never build rows.
+namespace laketend::parquet {
+
+// Copies a chunk's pages as they are, if they are fit to be.
+std::optional<EncodedChunk> splice_chunk(ChunkReader& source, Codec codec);
+
+// Whether chunks that are about to be merged should start with a dictionary, going by their page headers.
+bool should_try_dictionary(const Leaf& leaf, std::span<const ChunkReader> sources, Codec codec);
+
+// Appends a chunk's values, reusing its compressed bytes where they make good pages.
+void merge_chunk(ChunkReader& source, ChunkBuilder& builder, PageScratch& scratch);
+
+}  // namespace laketend::parquet

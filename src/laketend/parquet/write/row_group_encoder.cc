@@ -1,0 +1,40 @@
+#include "laketend/parquet/write/row_group_encoder.h"
+
+#include <arrow/record_batch.h>
+
+#include "laketend/parquet/write/shredder.h"
+
+namespace laketend::parquet {
+
+RowGroupEncoder::RowGroupEncoder(ThreadPool& pool, const Layout& layout, Codec codec,
+                                 const Heritage& heritage)
+    : pool_(pool), layout_(layout), codec_(codec), heritage_(heritage) {}
+
+uint64_t RowGroupEncoder::size() const {
+  uint64_t size = 0;
+  for (const ChunkBuilder& builder : builders_) size += builder.size();
+  return size;
+}
+
+void RowGroupEncoder::append(const arrow::RecordBatch& batch) {
+  if (batch.num_rows() == 0) return;
+  const std::vector<Leaf>& leaves = layout_.leaves();
+  for (size_t i = builders_.size(); i < leaves.size(); ++i) {
+    builders_.emplace_back(leaves[i], ChunkOptions{.codec = codec_,
+                                                   .bloom_filter = heritage_.has_bloom_filter(i),
+                                                   .expected_values = kRowGroupRows});
+  }
+  const arrow::ArrayVector& columns = batch.columns();
+  pool_.for_each(leaves.size(), [&](size_t i) { shred(*columns[leaves[i].column], builders_[i]); });
+  rows_ += batch.num_rows();
+}
+
+EncodedRowGroup RowGroupEncoder::finish() {
+  EncodedRowGroup group{.rows = std::exchange(rows_, 0),
+                        .chunks = std::vector<EncodedChunk>(builders_.size())};
+  pool_.for_each(builders_.size(), [&](size_t i) { group.chunks[i] = builders_[i].finish(); });
+  builders_.clear();
+  return group;
+}
+
+}  // namespace laketend::parquet

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <deque>
+
+#include <arrow/type_fwd.h>
+
+#include "laketend/base/threads.h"
+#include "laketend/parquet/pages/chunk_builder.h"
+#include "laketend/parquet/write/file_writer.h"
+#include "laketend/parquet/write/heritage.h"
+
+namespace laketend::parquet {
+
+// What other writers put in a row group, and what readers size their work by.
+constexpr int64_t kRowGroupRows = int64_t{1024} * 1024;
+
+// Encodes batches into row groups, a column a thread.
+class RowGroupEncoder {
+ public:
+  RowGroupEncoder(ThreadPool& pool, const Layout& layout, Codec codec, const Heritage& heritage);
+
+  int64_t rows() const { return rows_; }
+  uint64_t size() const;
+  void append(const arrow::RecordBatch& batch);
+  // The next batch starts a new row group.
+  EncodedRowGroup finish();
+
+ private:
+  ThreadPool& pool_;
+  const Layout& layout_;
+  Codec codec_;
+  const Heritage& heritage_;
+  std::deque<ChunkBuilder> builders_;
+  int64_t rows_ = 0;
+};
+
+}  // namespace laketend::parquet
