@@ -25,12 +25,9 @@ void collect(const CLI::App& parser, std::span<const Parameter> parameters, Argu
   for (const Parameter& parameter : parameters) {
     const std::vector<std::string>& values = parser.get_option(parameter.name)->results();
     if (values.empty()) continue;
-    if (parameter.value.empty() && std::ranges::any_of(values, [](const auto& v) { return v != "true"; })) {
-      fail(ErrorKind::kUsage, "{} takes no value", parameter.name);
-    }
     for (const std::string& value : values) {
       // Otherwise a forgotten value would swallow a following --dry-run.
-      if (parameter.name.starts_with('-') && value.starts_with("--")) {
+      if (parameter.name.starts_with('-') && value.starts_with("--") && !value.contains('\n')) {
         fail(ErrorKind::kUsage, "{} needs a value, but is followed by {}", parameter.name, value);
       }
       if (!parameter.repeatable && value != values.front()) {
@@ -57,15 +54,17 @@ std::string group_of(const std::string& name) {
       if (parameter.name.starts_with('-') && !parameter.help.empty()) known.push_back(parameter.name);
     }
   }
-  std::string hint = did_you_mean(flag, known);
-  if (hint.empty()) {
-    for (const Command& other : commands) {
-      const auto same = std::ranges::find(other.parameters, flag, &Parameter::name);
-      if (same != other.parameters.end() && !same->help.empty())
-        hint += (hint.empty() ? "; it is a flag of " : ", ") + other.name;
-    }
+  std::string owners;
+  for (const Command& other : commands) {
+    const auto same = std::ranges::find(other.parameters, flag, &Parameter::name);
+    if (same != other.parameters.end() && !same->help.empty())
+      owners += (owners.empty() ? "; it is a flag of " : ", ") + other.name;
   }
-  fail(ErrorKind::kUsage, "unknown flag {}{}", flag, hint);
+  // A real flag is no misspelling, but it may have a longer name here.
+  if (!owners.empty())
+    std::erase_if(known, [&](const std::string& name) { return !name.ends_with(flag.substr(1)); });
+  const std::string suggestion = did_you_mean(flag, known);
+  fail(ErrorKind::kUsage, "unknown flag {}{}", flag, suggestion.empty() ? owners : suggestion);
 }
 
 [[noreturn]] void reject_word(const std::string& word, const Command* command,
@@ -112,6 +111,8 @@ void parse_command_line(std::span<const std::string> words, std::span<const Para
     problem = error.what();
     // CLI11 says "--keep: 1 required TEXT missing".
     if (problem.ends_with("missing")) problem = problem.substr(0, problem.find(':')) + " needs a value";
+    if (problem.ends_with("override"))
+      problem = "--" + problem.substr(0, problem.find(' ')) + " takes no value";
   }
 
   for (const Command& command : commands) {

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <climits>
 #include <cstdlib>
 #include <system_error>
 
 #include <fmt/format.h>
 #include <poll.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "laketend/base/error.h"
@@ -22,13 +24,16 @@ constexpr int kPollMillis = 200;
 
 // Returns 0 or an errno. A reader that has stopped reading cannot keep a signalled process alive.
 int write_all(int descriptor, std::string_view bytes) {
+  // Only a small write is sure not to block a pipe that has room.
+  struct stat status{};
+  const size_t most = fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode) ? bytes.size() : PIPE_BUF;
   while (!bytes.empty()) {
     pollfd writable{.fd = descriptor, .events = POLLOUT};
     if (poll(&writable, 1, kPollMillis) <= 0) {
       if (was_signalled()) return EINTR;
       continue;
     }
-    const ssize_t written = write(descriptor, bytes.data(), bytes.size());
+    const ssize_t written = write(descriptor, bytes.data(), std::min(bytes.size(), most));
     if (written < 0 && errno != EINTR && errno != EAGAIN) return errno;
     bytes.remove_prefix(std::max<ssize_t>(written, 0));
   }

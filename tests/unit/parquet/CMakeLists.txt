@@ -1,0 +1,1 @@
+laketend_tests(parquet laketend_parquet)

@@ -1,0 +1,1 @@
+laketend_tests(sql laketend_sql)
