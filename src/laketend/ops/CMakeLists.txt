@@ -1,5 +1,5 @@
 laketend_layer(ops
-  PUBLIC laketend_table
+  PUBLIC laketend_table laketend_cluster
   PRIVATE laketend_delta nlohmann_json::nlohmann_json Parquet::parquet_shared PostgreSQL::PostgreSQL)
 
 if(EXISTS ${PROJECT_SOURCE_DIR}/src/laketend/iceberg/open.cc)

@@ -67,7 +67,7 @@ void SourceFile::read_footer(Store& store) {
   const uint64_t size = input_.size;
   if (size < kMagic.size() + kTrailerSize)
     fail(ErrorKind::kCorrupt, "{} bytes are too few for a Parquet file", size);
-  load_tail(size <= kWholeFileLimit ? size : kFooterGuess);
+  load_tail(is_whole() ? size : kFooterGuess);
   const std::string_view trailer = tail_.at({size - kTrailerSize, kTrailerSize});
   if (trailer.ends_with("PARE")) fail(ErrorKind::kRefused, "encrypted Parquet files are not supported");
   if (!trailer.ends_with(kMagic)) {
@@ -87,7 +87,7 @@ void SourceFile::read_footer(Store& store) {
   if (tail_.find(range) == nullptr) load_tail(length + kTrailerSize);
   footer_bytes_ = tail_.at(range);
   footer_ = parse_footer(footer_bytes_, range.offset);
-  if (size <= kWholeFileLimit) reader_.reset();
+  if (is_whole()) reader_.reset();
 }
 
 void SourceFile::check_against_table() const {

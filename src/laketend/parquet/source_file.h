@@ -50,6 +50,7 @@ class SourceFile {
   const InputFile& input() const { return input_; }
   const Footer& footer() const { return footer_; }
   std::string_view footer_bytes() const { return footer_bytes_; }
+  bool is_whole() const { return input_.size <= kWholeFileLimit; }
   bool is_remote() const { return concurrency_ > 1; }
   uint64_t deleted_rows(const RowGroupMeta& group) const;
 

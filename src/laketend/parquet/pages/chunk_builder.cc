@@ -44,7 +44,9 @@ void ChunkBuilder::note(const Levels& levels, size_t values, const Bounds& bound
   levels_.append(levels);
   summary_.slots += static_cast<int64_t>(levels.count);
   summary_.nulls += static_cast<int64_t>(levels.count - values);
-  summary_.rows += static_cast<int64_t>(levels.rows());
+  const auto rows = static_cast<int64_t>(levels.rows());
+  summary_.rows += rows;
+  rows_ += rows;
   if (values > 0) summary_.bounds.include(bounds);
 }
 
@@ -76,6 +78,7 @@ void ChunkBuilder::append_indices(const Levels& levels, std::span<const uint32_t
 
 void ChunkBuilder::append_page(const Page& page, PageSummary summary) {
   give_up_dictionary();
+  rows_ += summary.rows;
   chunk_.copy_page(page, std::move(summary));
   finished_size_ += page.whole.size();
 }
@@ -83,6 +86,7 @@ void ChunkBuilder::append_page(const Page& page, PageSummary summary) {
 void ChunkBuilder::append_compressed_values(const LevelBuffer& levels, std::string_view compressed,
                                             size_t size, PageSummary summary) {
   give_up_dictionary();
+  rows_ += summary.rows;
   // Version 1 compresses levels and values together, which only some codecs let us add to.
   const bool version_1 =
       leaf_.max_definition == 0 || codec() == Codec::kSnappy || codec() == Codec::kUncompressed;

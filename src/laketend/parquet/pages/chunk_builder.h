@@ -32,6 +32,7 @@ class ChunkBuilder {
   const Leaf& leaf() const { return leaf_; }
   Codec codec() const { return chunk_.codec; }
   bool uses_dictionary() const { return uses_dictionary_; }
+  int64_t rows() const { return rows_; }
   // About what the chunk would take if it ended now.
   uint64_t size() const;
 
@@ -73,6 +74,7 @@ class ChunkBuilder {
   std::optional<BloomFilterBuilder> bloom_filter_;
   EncodedChunk chunk_;
   uint64_t finished_size_ = 0;
+  int64_t rows_ = 0;
 
   // The page in the making. It has indices or values, never both.
   LevelBuffer levels_;

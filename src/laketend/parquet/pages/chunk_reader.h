@@ -14,7 +14,6 @@ namespace laketend::parquet {
 // A source file's column chunk whose pages are valid for one of our leaves, with the bytes that belong to it.
 struct SourceChunk {
   const ChunkMeta* meta;
-  int64_t rows;
   bool reliable_statistics;
   std::string_view pages;
   std::string_view column_index;
@@ -75,7 +74,7 @@ class ChunkReader {
   std::span<const uint32_t> decode_indices(std::string_view bytes, size_t count);
 
   const Leaf& leaf_;
-  const SourceChunk& chunk_;
+  SourceChunk chunk_;
   PageScratch& scratch_;
   std::optional<Page> dictionary_page_;
   std::vector<Page> pages_;

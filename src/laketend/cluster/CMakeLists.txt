@@ -1,0 +1,1 @@
+laketend_layer(cluster PUBLIC laketend_parquet)

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "laketend/parquet/rewrite.h"
+
+namespace laketend::cluster {
+
+// The bits of a z-order key must go round.
+constexpr size_t kMaxZOrderColumns = 32;
+
+struct RowOrder {
+  std::vector<FieldPath> columns;  // scalar columns of the task's output
+  bool interleave = false;         // z-order, else by one column after another
+};
+
+// Rewrites the inputs' live rows in this order, as one group. On failure no output is left.
+parquet::RewriteResult sort_files(Runtime& runtime, Store& store, const parquet::RewriteTask& task,
+                                  const RowOrder& order, const parquet::RewriteProgress& progress);
+
+}  // namespace laketend::cluster
