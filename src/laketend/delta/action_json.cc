@@ -210,7 +210,6 @@ void parse_action(Json& action, Detail detail, Actions& out) {
     if (detail != Detail::kNoFiles) out.files.push_back(parse_file(action, *kind, detail));
   } else if (name == "commitInfo") {
     out.commit_info = CommitInfo{.operation = action["operation"].text,
-                                 .transaction_id = action["txnId"].text,
                                  .in_commit_timestamp = parse_integer(action["inCommitTimestamp"].text)};
   } else if (name == "protocol") {
     out.protocol = parse_protocol(action);

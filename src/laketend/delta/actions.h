@@ -98,7 +98,6 @@ struct Domain {
 
 struct CommitInfo {
   std::string operation;
-  std::string transaction_id;
   std::optional<int64_t> in_commit_timestamp;
 };
 

@@ -61,11 +61,6 @@ int64_t write_file_actions(Log& log, const State& state, const CheckpointLayout&
   return count;
 }
 
-void replace_file(Store& store, const std::string& location, std::string_view bytes) {
-  remove_hadoop_checksums(store, std::array{location});
-  store.put(location, bytes);
-}
-
 Summary write_classic(Log& log, const State& state) {
   const CheckpointLayout layout(state.config);
   CheckpointWriter writer(layout.all_columns(), codec_of(state.config));
@@ -74,11 +69,12 @@ Summary write_classic(Log& log, const State& state) {
   const int64_t files = write_file_actions(log, state, layout, writer);
   const std::string_view bytes = writer.finish();
   const std::string location = fmt::format("{}/{:020}.checkpoint.parquet", log.folder(), state.version);
+  remove_hadoop_checksums(log.store(), std::array{location});
   // Another writer's checkpoint of this version is as good as ours, unless it is a ruin.
   if (!log.store().put_if_absent(location, bytes) &&
       (state.damaged_checkpoints.contains(location) ||
        log.store().stat(location).value_or(Entry{}).size == 0)) {
-    replace_file(log.store(), location, bytes);
+    log.store().put(location, bytes);
   }
   return {.actions = std::ssize(actions) + files};
 }
@@ -119,7 +115,9 @@ void write_hint(Log& log, int64_t version, const Summary& summary) {
   hint.add("version", Json::integer(version));
   hint.add("size", Json::integer(summary.actions));
   if (summary.parts > 1) hint.add("parts", Json::integer(summary.parts));
-  replace_file(log.store(), join_location(log.folder(), kLastCheckpoint), hint.dump());
+  const std::string location = join_location(log.folder(), kLastCheckpoint);
+  remove_hadoop_checksums(log.store(), std::array{location});
+  log.store().put(location, hint.dump());
 }
 
 std::optional<Checkpoint> newest_sound_checkpoint(Log& log, const State& state) {
@@ -165,6 +163,8 @@ CheckpointOutcome DeltaTable::checkpoint(const CheckpointRequest& request) {
   CheckpointOutcome outcome{.commit = {.status = CommitStatus::kCommitted, .version = head->version}};
   if (!existing) outcome.files_written = demands_v2(head->config) ? 2 : 1;
   if (!request.dry_run) publish(log_, *head, existing);
+  // What was damaged may just have been replaced.
+  if (!head->damaged_checkpoints.empty()) newest_state_.reset();
   if (request.delete_expired) clean_log(*this, request.dry_run, outcome);
   if (existing && outcome.files_deleted == 0) {
     outcome.skipped = fmt::format("version {} has a checkpoint already", head->version);

@@ -45,13 +45,13 @@ void assign_row_ids(const State& head, Actions& actions) {
 }
 
 int64_t next_in_commit_timestamp(Log& log, const State& head, int64_t now) {
-  int64_t next = now;
-  if (!head.commit) return next;
-  log.read_commits(std::array{head.version}, Detail::kNoFiles, [&](int64_t, Actions& actions) {
-    const auto previous = actions.commit_info ? actions.commit_info->in_commit_timestamp : std::nullopt;
-    if (previous && *previous < INT64_MAX) next = std::max(next, *previous + 1);
-  });
-  return next;
+  if (!head.commit) return now;
+  if (log.commit_info(head.version) == nullptr) {
+    log.read_commits(std::array{head.version}, Detail::kNoFiles, [](int64_t, Actions&) {});
+  }
+  const CommitInfo* info = log.commit_info(head.version);
+  const auto previous = info == nullptr ? std::nullopt : info->in_commit_timestamp;
+  return previous && *previous < INT64_MAX ? std::max(now, *previous + 1) : now;
 }
 
 Json commit_info(Log& log, const State& head, const Config& config, const Draft& draft) {
@@ -117,26 +117,22 @@ CommitOutcome claim(Store& store, const std::string& location, std::string_view 
 
 // A version's name is free again after log cleanup. A commit that stalled until then lands where no reader
 // looks, behind a checkpoint that knows nothing of it.
-bool landed_behind_checkpoint(Log& log, int64_t version) {
+void confirm_visible(Log& log, int64_t version, CommitOutcome& outcome) {
   const Listing later = list_log(log.store(), log.folder(), std::max<int64_t>(version - 1, 0));
   const auto checkpoint = std::ranges::upper_bound(later.checkpoints, version, {}, &Checkpoint::version);
-  if (checkpoint == later.checkpoints.end()) return false;
+  if (checkpoint == later.checkpoints.end()) return;
   const auto ours = later.commits.find(version);
-  return ours == later.commits.end() || (version > 0 && !later.commits.contains(version - 1)) ||
-         checkpoint->parts.front().modified < ours->second.modified;
-}
-
-void confirm_visible(Log& log, int64_t version, CommitOutcome& outcome) {
-  try {
-    if (!landed_behind_checkpoint(log, version)) return;
-    outcome = {
-        .status = CommitStatus::kUnknown,
-        .reason = fmt::format("version {} was written, but the log had meanwhile been cleaned past it, so "
-                              "it is probably not part of the table; run the command again",
-                              version)};
-  } catch (const std::exception& error) {
-    outcome.warnings.push_back(fmt::format("cannot list the log after the commit: {}", error.what()));
-  }
+  const bool stranded =
+      version > 0 && !later.commits.contains(version - 1) && checkpoint == later.checkpoints.begin();
+  if (!stranded && ours != later.commits.end() && checkpoint->parts.front().modified >= ours->second.modified)
+    return;
+  outcome = {
+      .status = CommitStatus::kUnknown,
+      .reason = fmt::format("version {} was written, but the log had meanwhile been cleaned past it, so "
+                            "it is probably not part of the table; run the command again",
+                            version)};
+  // It rebuilds nothing, and its time would push back the times of all later versions.
+  if (stranded) log.store().remove(std::array{log.commit_location(version)});
 }
 
 void checkpoint_if_asked(DeltaTable& table, const Config& config, CommitOutcome& outcome) {
@@ -156,9 +152,12 @@ CommitOutcome try_commit(Log& log, const State& head, Draft draft) {
   log.runtime().check_cancelled();
   log.refresh();
   CommitOutcome outcome = claim(log.store(), log.commit_location(version), text);
-  if (outcome.status == CommitStatus::kCommitted) {
-    outcome.version = version;
+  if (outcome.status != CommitStatus::kCommitted) return outcome;
+  outcome.version = version;
+  try {
     confirm_visible(log, version, outcome);
+  } catch (const std::exception& error) {
+    outcome.warnings.push_back(fmt::format("cannot check the log after the commit: {}", error.what()));
   }
   return outcome;
 }

@@ -8,30 +8,27 @@
 namespace laketend::delta {
 namespace {
 
-using CommitInfos = std::map<VersionId, CommitInfo>;
-
-CommitInfos read_commit_infos(Log& log, VersionId first) {
+void load_commit_infos(Log& log, VersionId first) {
   std::vector<int64_t> versions;
   for (const auto& [version, entry] : log.all().commits) {
     if (version >= first) versions.push_back(version);
   }
-  CommitInfos infos;
-  log.read_commits(versions, Detail::kNoFiles, [&](int64_t version, Actions& actions) {
-    if (actions.commit_info) infos.try_emplace(version, std::move(*actions.commit_info));
-  });
-  return infos;
+  log.load_commit_infos(versions);
 }
 
+}  // namespace
+
 // A file's time is pushed past its predecessor's, so that time never runs backwards.
-std::map<VersionId, Timestamp> times_of(const Listing& listing, const CommitInfos& infos,
-                                        std::optional<int64_t> in_commit_since) {
+std::map<VersionId, Timestamp> DeltaTable::commit_times() {
+  const VersionId since = head_state()->config.in_commit_timestamps_since().value_or(INT64_MAX);
+  load_commit_infos(log_, since);
+  const Listing& listing = log_.all();
   std::map<VersionId, Timestamp> times;
   Timestamp earliest = Timestamp::min();
   for (const auto& [version, entry] : listing.commits) {
     Timestamp time = std::max(entry.modified, earliest);
-    if (const auto info = infos.find(version);
-        info != infos.end() && in_commit_since && version >= *in_commit_since) {
-      time = info->second.in_commit_timestamp.transform(from_millis).value_or(time);
+    if (const CommitInfo* info = log_.commit_info(version); info != nullptr && version >= since) {
+      time = info->in_commit_timestamp.transform(from_millis).value_or(time);
     }
     times.emplace_hint(times.end(), version, time);
     earliest = time == Timestamp::max() ? time : time + Duration(1);
@@ -43,23 +40,17 @@ std::map<VersionId, Timestamp> times_of(const Listing& listing, const CommitInfo
   return times;
 }
 
-}  // namespace
-
-std::map<VersionId, Timestamp> DeltaTable::commit_times() {
-  const auto since = head_state()->config.in_commit_timestamps_since();
-  return times_of(log_.all(), since ? read_commit_infos(log_, *since) : CommitInfos(), since);
-}
-
 std::vector<Version> DeltaTable::history() {
-  const auto since = head_state()->config.in_commit_timestamps_since();
-  CommitInfos infos = read_commit_infos(log_, 0);
+  const std::map<VersionId, Timestamp> times = commit_times();
+  load_commit_infos(log_, 0);
   const std::vector<int64_t> rebuildable = log_.all().rebuildable_versions();
   std::vector<Version> versions;
-  for (const auto& [version, time] : times_of(log_.all(), infos, since)) {
+  for (const auto& [version, time] : times) {
+    const CommitInfo* info = log_.commit_info(version);
     versions.push_back({.id = version,
                         .parent = version > 0 ? std::optional(version - 1) : std::nullopt,
                         .time = time,
-                        .operation = std::move(infos[version].operation),
+                        .operation = info == nullptr ? "" : info->operation,
                         .rebuildable = std::ranges::binary_search(rebuildable, version)});
   }
   return versions;
@@ -67,12 +58,15 @@ std::vector<Version> DeltaTable::history() {
 
 VersionId DeltaTable::version_at(Timestamp time) {
   const std::map<VersionId, Timestamp> times = commit_times();
+  const VersionId since = head_state()->config.in_commit_timestamps_since().value_or(INT64_MAX);
   const std::string asked = format_utc_millis(to_millis(time));
   for (const auto& [version, committed] : times | std::views::reverse) {
     if (committed > time) continue;
-    if (committed < time && version != log_.head() && !times.contains(version + 1)) {
-      fail(ErrorKind::kNotFound, "which version was the newest at {} is unknown: the log lacks version {}",
-           asked, version + 1);
+    const bool next_is_dated =
+        times.contains(version + 1) && (version + 1 < since || log_.commit_info(version + 1) != nullptr);
+    if (committed < time && version != log_.head() && !next_is_dated) {
+      fail(ErrorKind::kNotFound, "which version was the newest at {} is unknown: {} is missing or damaged",
+           asked, log_.commit_location(version + 1));
     }
     return version;
   }

@@ -150,8 +150,12 @@ void Log::read_commits(std::span<const int64_t> versions, Detail detail,
       if (bytes > kWindowBytes) break;
     }
     if (count == 0) {
-      read_json(*listed_commit(versions.front()), detail,
-                [&](Actions& actions) { visit(versions.front(), actions); });
+      std::optional<CommitInfo> info;
+      read_json(*listed_commit(versions.front()), detail, [&](Actions& actions) {
+        if (!info) info = actions.commit_info;
+        visit(versions.front(), actions);
+      });
+      remember(versions.front(), info);
       versions = versions.subspan(1);
       continue;
     }
@@ -159,8 +163,39 @@ void Log::read_commits(std::span<const int64_t> versions, Detail detail,
     for_each_concurrently(
         count, std::max(store_.concurrency(folder_), runtime_.pool().size()),
         [&](size_t i) { window[i] = read_whole(store_, commit_location(versions[i]), detail); });
-    for (size_t i = 0; i < count; ++i) visit(versions[i], window[i]);
+    for (size_t i = 0; i < count; ++i) {
+      remember(versions[i], window[i].commit_info);
+      visit(versions[i], window[i]);
+    }
     versions = versions.subspan(count);
+  }
+}
+
+void Log::remember(int64_t version, const std::optional<CommitInfo>& info) {
+  if (const Entry* entry = listed_commit(version)) {
+    known_[version] = {.size = entry->size, .modified = entry->modified, .info = info.value_or(CommitInfo())};
+  }
+}
+
+const CommitInfo* Log::commit_info(int64_t version) const {
+  const Entry* entry = listed_commit(version);
+  const auto known = known_.find(version);
+  if (entry == nullptr || known == known_.end()) return nullptr;
+  return known->second.size == entry->size && known->second.modified == entry->modified ? &known->second.info
+                                                                                        : nullptr;
+}
+
+void Log::load_commit_infos(std::span<const int64_t> versions) {
+  std::vector<int64_t> unknown;
+  std::ranges::copy_if(versions, std::back_inserter(unknown),
+                       [&](int64_t version) { return commit_info(version) == nullptr; });
+  try {
+    read_commits(unknown, Detail::kNoFiles, [](int64_t, Actions&) {});
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kCorrupt && error.kind() != ErrorKind::kNotFound) throw;
+    if (unknown.size() == 1) return;
+    load_commit_infos(std::span(unknown).first(unknown.size() / 2));
+    load_commit_infos(std::span(unknown).subspan(unknown.size() / 2));
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <span>
 #include <string>
@@ -50,7 +51,19 @@ class Log {
   void read_checkpoint(const Checkpoint& checkpoint, Detail detail, const ActionSink& visit,
                        std::span<const Field> columns = {});
 
+  // Reads those of the listed commits whose commitInfo is not known yet, passing over damaged ones.
+  void load_commit_infos(std::span<const int64_t> versions);
+  // Null unless the commit was read, and is still listed as it was then.
+  const CommitInfo* commit_info(int64_t version) const;
+
  private:
+  struct KnownCommit {
+    uint64_t size = 0;
+    Timestamp modified{};
+    CommitInfo info;
+  };
+
+  void remember(int64_t version, const std::optional<CommitInfo>& info);
   Listing list_recent();
   void read_json(const Entry& file, Detail detail, const ActionSink& visit);
   const Entry* listed_commit(int64_t version) const;
@@ -62,6 +75,7 @@ class Log {
   std::optional<Listing> recent_;
   bool recent_is_all_ = false;
   std::optional<Listing> all_;
+  std::map<int64_t, KnownCommit> known_;  // outlasts refresh()
 };
 
 }  // namespace laketend::delta

@@ -1,0 +1,1 @@
+laketend_tests(delta laketend_delta)
