@@ -148,6 +148,7 @@ void set_connection(CURL* handle) {
 void set_request(CURL* handle, const HttpRequest& request) {
   curl_easy_setopt(handle, CURLOPT_URL, request.url.c_str());
   if (request.url.starts_with("https")) set_trust(handle, request.ca_bundle);
+  if (request.at_most_once) curl_easy_setopt(handle, CURLOPT_FRESH_CONNECT, 1L);
   if (request.method == "HEAD") {
     curl_easy_setopt(handle, CURLOPT_NOBODY, 1L);
   } else if (request.method != "GET") {

@@ -27,6 +27,8 @@ struct HttpRequest {
   std::span<char> into;
   std::optional<AwsSigning> signing;
   std::string ca_bundle;  // empty: the system's certificates
+  // Goes out on a new connection, and so is never resent because a kept one had died.
+  bool at_most_once = false;
 };
 
 struct HttpResponse {

@@ -107,7 +107,8 @@ class Retention {
 
   // False if drop() would change nothing.
   virtual bool needs_drop(const DropRequest& request) = 0;
-  // One attempt, which must be rejected if any ref has moved or appeared since the last refresh.
+  // Must be rejected if any ref has appeared or moved since the last refresh, other than by new commits on
+  // top of a branch.
   virtual DropOutcome drop(const DropRequest& request) = 0;
 
   // The caller holds the lease and has checked the name and the version. A native tag where the format has

@@ -57,6 +57,7 @@ class Snapshot {
   std::vector<FieldPath> partition_columns;  // those with one value in each partition
   std::vector<Partition> partitions;         // distinct by typed value; an unpartitioned table has one
   std::vector<DataFile> files;               // live, in the order that they were written
+  int64_t unused_delete_files = 0;  // that apply to no live file; a rewrite drops them, even an empty one
 
   // Throws if a setting that it needs is malformed.
   virtual RewritePolicy rewrite_policy() const = 0;
