@@ -4,6 +4,7 @@ import hashlib
 import hmac
 import os
 import random
+import re
 import secrets
 import socket
 import subprocess
@@ -126,6 +127,12 @@ class Minio:
             list(pool.map(copy, (path for path in folder.rglob("*") if path.is_file())))
         return url
 
+    def download(self, url: str, folder: Path) -> Path:
+        for name in self.objects(url):
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(self.call("GET", f"{url}/{name}"))
+        return folder
+
     def objects(self, url: str) -> dict[str, str]:
         """The path below `url` and the ETag of each object."""
         bucket, _, prefix = f"{url.removeprefix('s3://')}/".partition("/")
@@ -197,6 +204,11 @@ def running_minio(folder: Path) -> Iterator[Minio]:
 def s3_error(status: int, code: str, message: str = "Injected fault.") -> Response:
     body = f"<Error><Code>{code}</Code><Message>{message}</Message></Error>"
     return Response(status, {"content-type": "application/xml"}, body.encode())
+
+
+def is_commit(request: Request) -> bool:
+    """Whether it writes a Delta commit."""
+    return request.method == "PUT" and re.search(r"/_delta_log/\d{20}\.json$", request.path) is not None
 
 
 def random_faults(seed: int, rate: float) -> Rule:

@@ -109,6 +109,13 @@ TEST_F(S3Listing, RandomNamesAreListedInIndependentRangesWithFewExtraRequests) {
   EXPECT_LE(store->traffic().requests, 150);
 }
 
+TEST_F(S3Listing, PartitionsOfAboutAPageAreListedInIndependentRanges) {
+  for (int i = 0; i < 200; ++i) keys.insert(fmt::format("t/day={}/x{}", i / 11, i));
+  EXPECT_EQ(listed({.recursive = true}).size(), 200);
+  EXPECT_GE(store->traffic().requests - continuations, 9);
+  EXPECT_LE(store->traffic().requests, 50);
+}
+
 TEST_F(S3Listing, AFolderThatIsNotEnteredIsSkippedInOneStep) {
   for (int i = 0; i < 1000; ++i) keys.insert(fmt::format("t/_log/{:020}.json", i));
   keys.insert("t/data");

@@ -60,25 +60,34 @@ struct KeyRange {
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_hex_letter(char c) { return c >= 'a' && c <= 'f'; }
 
-// Divides what follows a full page, or returns nothing. Names count up, or are random, in decimal or hex
-// digits. The page's keys all have one value of the digit before their first difference, so each higher
-// value of it probably holds a page or more. A wrong guess costs requests, never keys.
+bool is_countable(char c) { return is_digit(c) || is_hex_letter(c); }
+
+// Names count up, or are random, in decimal or hex digits. Finds in `last` a digit that changed little or
+// not at all over a page that began with `first`: each higher value of it probably holds about a page or
+// more.
+std::optional<size_t> slow_digit(const KeyRange& range, const std::string& first, const std::string& last) {
+  const auto differs = static_cast<size_t>(std::ranges::mismatch(last, first).in1 - last.begin());
+  if (is_countable(last[differs]) && last[differs] - first[differs] <= 2) return differs;
+  for (size_t back = 1; back <= 2 && differs >= range.prefix.size() + back; ++back) {
+    if (is_countable(last[differs - back])) return differs - back;
+  }
+  return std::nullopt;
+}
+
+// Divides what follows a full page, or returns nothing. A wrong guess costs requests, never keys.
 std::vector<KeyRange> divide_rest(const KeyRange& range, const std::vector<Entry>& page) {
   const std::string& last = page.back().location;
-  const auto differs =
-      static_cast<size_t>(std::ranges::mismatch(last, page.front().location).in1 - last.begin());
-  const auto countable = [&](size_t back) {
-    return differs >= range.prefix.size() + back &&
-           (is_digit(last[differs - back]) || is_hex_letter(last[differs - back]));
-  };
-  const size_t back = countable(1) ? 1 : 2;
-  if (!countable(back)) return {};
-  const std::string stem = last.substr(0, differs - back);
-  const char current = last[differs - back];
+  const auto position = slow_digit(range, page.front().location, last);
+  if (!position) return {};
+  const std::string stem = last.substr(0, *position);
+  const char current = last[*position];
   const bool hex =
-      is_hex_letter(current) || std::ranges::any_of(page, [&](const Entry& entry) {
-        return std::ranges::any_of(std::string_view(entry.location).substr(differs, 2), is_hex_letter);
-      });
+      std::ranges::any_of(page,
+                          [&](const Entry& entry) {
+                            return std::ranges::any_of(std::string_view(entry.location).substr(*position, 2),
+                                                       is_hex_letter);
+                          }) ||
+      is_hex_letter(current);
 
   std::vector<KeyRange> parts{range.after_key(last)};
   parts.back().prefix = stem + current;

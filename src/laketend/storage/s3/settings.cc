@@ -86,7 +86,9 @@ bool has_profile_files() {
 }
 
 void complete_from_profile(Settings& settings, const std::string& profile) {
-  if ((!settings.region.empty() && !settings.endpoint.empty()) || !has_profile_files()) return;
+  const bool complete = !settings.region.empty() && !settings.endpoint.empty() &&
+                        (!settings.ca_bundle.empty() || !settings.endpoint.starts_with("https"));
+  if (complete || !has_profile_files()) return;
   ProfileSettings found = read_profile(profile);
   if (settings.region.empty()) settings.region = std::move(found.region);
   if (settings.endpoint.empty()) settings.endpoint = std::move(found.endpoint_url);
