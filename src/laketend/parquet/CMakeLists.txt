@@ -4,3 +4,7 @@ find_package(zstd REQUIRED)
 laketend_layer(parquet
   PUBLIC laketend_storage Arrow::arrow_shared
   PRIVATE Parquet::parquet_shared roaring::roaring Snappy::snappy zstd::libzstd)
+
+# Their loops vectorize.
+set_source_files_properties(format/rle.cc pages/values.cc pages/merge.cc write/shredder.cc
+  PROPERTIES COMPILE_OPTIONS -O3)

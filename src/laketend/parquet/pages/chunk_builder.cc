@@ -26,7 +26,8 @@ int32_t page_size(size_t size) {
 ChunkBuilder::ChunkBuilder(const Leaf& leaf, const ChunkOptions& options)
     : leaf_(leaf),
       expected_values_(options.expected_values),
-      uses_dictionary_(options.try_dictionary && leaf.type != PhysicalType::kBoolean),
+      uses_dictionary_(options.dictionary != DictionaryUse::kNo && leaf.type != PhysicalType::kBoolean),
+      dictionary_judged_(options.dictionary != DictionaryUse::kOnTrial),
       dictionary_(leaf.width),
       chunk_{.codec = options.codec},
       levels_(leaf) {
@@ -120,7 +121,6 @@ void ChunkBuilder::end_page_if_full(const Levels& next) {
   if (overgrown) uses_dictionary_ = false;
 }
 
-// The first page that has values shows whether the dictionary is worth keeping.
 void ChunkBuilder::judge_dictionary(size_t expected_values) {
   if (!uses_dictionary_ || indices_.empty() || std::exchange(dictionary_judged_, true)) return;
   const PlainValues entries = dictionary_.values();

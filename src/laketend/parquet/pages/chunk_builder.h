@@ -12,9 +12,15 @@
 
 namespace laketend::parquet {
 
+enum class DictionaryUse : uint8_t {
+  kNo,
+  kOnTrial,  // until the first page shows whether it pays
+  kYes,
+};
+
 struct ChunkOptions {
   Codec codec = Codec::kSnappy;
-  bool try_dictionary = true;
+  DictionaryUse dictionary = DictionaryUse::kOnTrial;
   bool bloom_filter = false;
   size_t expected_values = 0;
 };
@@ -68,7 +74,7 @@ class ChunkBuilder {
   const Leaf& leaf_;
   size_t expected_values_;
   bool uses_dictionary_;
-  bool dictionary_judged_ = false;
+  bool dictionary_judged_;
   bool has_dictionary_pages_ = false;
   Dictionary dictionary_;
   std::optional<BloomFilterBuilder> bloom_filter_;

@@ -1,6 +1,7 @@
 #include "laketend/parquet/pages/dictionary.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #define XXH_INLINE_ALL
@@ -10,6 +11,8 @@
 
 namespace laketend::parquet {
 namespace {
+
+constexpr size_t kEntriesInCache = 2048;
 
 template <size_t Width>
 void gather_fixed(const char* __restrict table, std::span<const uint32_t> indices, char* __restrict out) {
@@ -75,33 +78,56 @@ uint32_t Dictionary::add(Slot& slot, uint64_t key, std::string_view value) {
   slot = {key, index, static_cast<uint32_t>(bytes_.size())};
   bytes_.append(value);
   // Collisions cost mispredicted branches, so a table that fits the cache stays sparse.
-  const size_t slots_per_entry = bits_ < 14 ? 8 : 2;
-  if (count_ * slots_per_entry > slots_.size()) resize(bits_ + 2);
+  const size_t slots_per_entry = count_ <= kEntriesInCache ? 8 : 2;
+  if (count_ * slots_per_entry > slots_.size()) resize(bits_ + 1);
   return index;
 }
 
 template <typename T>
 void Dictionary::intern_numbers(PlainValues values, uint32_t* indices) {
+  constexpr size_t kAhead = 16;
   for (size_t i = 0; i < values.count; ++i) {
     const char* const value = &values.bytes[i * sizeof(T)];
     const uint64_t key = load_little_endian<T>(value);
+    if (i + kAhead < values.count)
+      __builtin_prefetch(&slots_[home_of(load_little_endian<T>(value + (kAhead * sizeof(T))))]);
     size_t at = home_of(key);
     while (slots_[at].key != key && slots_[at].offset != kVacant) at = (at + 1) & (slots_.size() - 1);
     indices[i] = slots_[at].offset != kVacant ? slots_[at].index : add(slots_[at], key, {value, sizeof(T)});
   }
 }
 
+uint32_t Dictionary::intern_hashed(std::string_view value, uint64_t key) {
+  const auto holds_value = [&](const Slot& slot) {
+    return slot.key == key && bytes_.size() - slot.offset >= value.size() &&
+           std::memcmp(&bytes_[slot.offset], value.data(), value.size()) == 0;
+  };
+  size_t at = home_of(key);
+  while (slots_[at].offset != kVacant && !holds_value(slots_[at])) at = (at + 1) & (slots_.size() - 1);
+  return slots_[at].offset != kVacant ? slots_[at].index : add(slots_[at], key, value);
+}
+
+// A look-up misses the cache twice, at its slot and at the slot's bytes. In batches, the misses overlap.
 void Dictionary::intern_bytes(PlainValues values, uint32_t* indices) {
-  for_each_encoded(values, width_, [&](std::string_view value) {
-    const uint64_t key = XXH3_64bits(value.data(), value.size());
-    const auto holds_value = [&](const Slot& slot) {
-      return slot.key == key && bytes_.size() - slot.offset >= value.size() &&
-             std::memcmp(&bytes_[slot.offset], value.data(), value.size()) == 0;
-    };
-    size_t at = home_of(key);
-    while (slots_[at].offset != kVacant && !holds_value(slots_[at])) at = (at + 1) & (slots_.size() - 1);
-    *indices++ = slots_[at].offset != kVacant ? slots_[at].index : add(slots_[at], key, value);
-  });
+  constexpr size_t kBatch = 32;
+  std::array<std::string_view, kBatch> batch;
+  std::array<uint64_t, kBatch> keys{};
+  while (values.count > 0) {
+    size_t count = 0;
+    for_each_encoded({values.bytes, std::min(kBatch, values.count)}, width_, [&](std::string_view value) {
+      batch[count] = value;
+      keys[count] = XXH3_64bits(value.data(), value.size());
+      __builtin_prefetch(&slots_[home_of(keys[count++])]);
+    });
+    for (size_t i = 0; i < count && count_ > kEntriesInCache; ++i) {
+      const size_t offset = slots_[home_of(keys[i])].offset;
+      if (offset == kVacant) continue;
+      __builtin_prefetch(&bytes_[offset]);
+      __builtin_prefetch(&bytes_[std::min(offset + batch[i].size(), bytes_.size()) - 1]);
+    }
+    for (size_t i = 0; i < count; ++i) *indices++ = intern_hashed(batch[i], keys[i]);
+    values = {{batch[count - 1].end(), values.bytes.end()}, values.count - count};
+  }
 }
 
 void Dictionary::intern(PlainValues values, uint32_t* indices) {

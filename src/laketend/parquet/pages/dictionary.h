@@ -46,6 +46,7 @@ class Dictionary {
   template <typename T>
   void intern_numbers(PlainValues values, uint32_t* indices);
   void intern_bytes(PlainValues values, uint32_t* indices);
+  uint32_t intern_hashed(std::string_view value, uint64_t key);
   size_t home_of(uint64_t key) const;
   uint32_t add(Slot& slot, uint64_t key, std::string_view value);
   void resize(int bits);

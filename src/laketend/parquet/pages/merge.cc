@@ -156,7 +156,7 @@ std::optional<EncodedChunk> splice_chunk(ChunkReader& source, Codec codec) {
   return copy;
 }
 
-bool should_try_dictionary(const Leaf& leaf, std::span<const ChunkReader> sources, Codec codec) {
+DictionaryUse choose_dictionary_use(const Leaf& leaf, std::span<const ChunkReader> sources, Codec codec) {
   size_t values = 0;
   size_t copyable = 0;
   size_t sampled = 0;
@@ -178,9 +178,10 @@ bool should_try_dictionary(const Leaf& leaf, std::span<const ChunkReader> source
       sample = dictionary->header;
     }
   }
-  if (copyable > values / 2) return false;
-  return sampled < kSmallestSample ||
-         dictionary_pays(leaf.width, sampled, sample.values, sample.uncompressed_size, values);
+  if (copyable > values / 2) return DictionaryUse::kNo;
+  if (sampled < kSmallestSample) return DictionaryUse::kOnTrial;
+  const bool pays = dictionary_pays(leaf.width, sampled, sample.values, sample.uncompressed_size, values);
+  return pays ? DictionaryUse::kYes : DictionaryUse::kNo;
 }
 
 void merge_chunk(ChunkReader& source, ChunkBuilder& builder, PageScratch& scratch) {

@@ -13,7 +13,7 @@ namespace laketend::parquet {
 std::optional<EncodedChunk> splice_chunk(ChunkReader& source, Codec codec);
 
 // Whether chunks that are about to be merged should start with a dictionary, going by their page headers.
-bool should_try_dictionary(const Leaf& leaf, std::span<const ChunkReader> sources, Codec codec);
+DictionaryUse choose_dictionary_use(const Leaf& leaf, std::span<const ChunkReader> sources, Codec codec);
 
 // Appends a chunk's values, reusing its compressed bytes where they make good pages.
 void merge_chunk(ChunkReader& source, ChunkBuilder& builder, PageScratch& scratch);

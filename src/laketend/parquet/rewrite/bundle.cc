@@ -92,7 +92,7 @@ class Bundle::UnitEncoder {
 
   ChunkOptions options_for(size_t i) const {
     ChunkOptions options{.codec = codec_,
-                         .try_dictionary = should_try_dictionary(leaves_[i], readers_[i], codec_)};
+                         .dictionary = choose_dictionary_use(leaves_[i], readers_[i], codec_)};
     for (const Piece& piece : pieces_) {
       const ChunkMeta* const chunk = stored_chunk(piece, unit_.first_leaf + i);
       options.bloom_filter |= chunk != nullptr && chunk->has_bloom_filter;
