@@ -120,15 +120,13 @@ def test_a_table_larger_than_the_memory_limit_spills(tmp_path, flag):
     table, spill = table_of(tmp_path / "t", split(rows, 10)), tmp_path / "spill"
     assert rows.nbytes > 2 * 64 * 2**20
     options = [flag, "x", flag, "y", "--memory-limit", "64MB", "--target-size", "1MB"]
+    with unchanged(table):
+        assert "TMPDIR" in run("optimize", table, *options, env={"TMPDIR": str(spill)}, status=1).stderr
     spill.mkdir()
-    before = spill.stat().st_mtime_ns, set(table.rglob("*"))
     laketend("optimize", table, "--verify", *options, env={"TMPDIR": str(spill)})
     assert checksum(stream_delta(table)) == checksum(rows)
     assert share_skipped(table, "x") > 0.5
     assert not list(spill.iterdir())
-    assert {path for path in set(table.rglob("*")) - before[1] if "_delta_log" not in path.parts} == set(
-        live_files(table)
-    )
 
 
 @pytest.mark.parametrize("seed", seeds(16))

@@ -161,10 +161,10 @@ def test_small_row_groups_become_one_without_decoding(tmp_path):
 
 def test_large_row_groups_are_spliced_with_their_indexes(tmp_path):
     rows = pa.table({"day": np.arange(1_100_010) // 5000, "ratio": np.arange(1_100_010) % 7 / 2})
-    parts = [rows[:550_000], rows[550_000:550_005], rows[550_005:-5], rows[-5:]]
+    parts = [rows[:550_000], rows[550_000:550_005], rows[550_005:550_010], rows[550_010:]]
     table_of(tmp_path, parts, write_page_index=True, bloom_filter_options={"day": {"ndv": 300}})
     result = laketend("optimize", tmp_path, "--verify")
-    assert (result["chunks_spliced"], result["chunks_decoded"]) == (4, 0)
+    assert (result["chunks_spliced"], result["chunks_merged"], result["chunks_decoded"]) == (4, 4, 0)
     (output,) = live_files(tmp_path)
     assert all(COLUMN_INDEX in chunk for chunk in chunks(output))
     assert all(BLOOM_FILTER in chunk[METADATA] for chunk in chunks(output)[::2])
