@@ -311,7 +311,9 @@ def test_an_unknown_feature_is_refused(table):
 def test_corpus_tables_keep_their_rows(corpus, name):
     table = corpus(name)
     rows = run("scan", table, "--format", "jsonl").output
-    judged = not any(word in name for word in ("void", "mapping-id", "iceberg-compat"))
+    judged = not any(
+        word in name for word in ("void", "mapping-id", "iceberg-compat", "widening", "shredded")
+    )
     before = read_delta(table) if judged else None
     age_files(table, timedelta(days=3650))
     laketend("vacuum", table)

@@ -1,7 +1,6 @@
 #include "laketend/delta/pins.h"
 
 #include <algorithm>
-#include <set>
 
 #include <fmt/format.h>
 #include <nlohmann/json.hpp>
@@ -51,14 +50,6 @@ std::vector<Ref> read_pins(const Table& table) {
     if (const auto& text = texts[index]) pins.push_back(parse_pin(files[index].location, *text));
   }
   return pins;
-}
-
-std::vector<int64_t> pinned_versions(const Table& table) {
-  std::set<int64_t> versions;
-  for (const Ref& pin : read_pins(table)) {
-    if (!pin.lapsed(table.runtime().clock().now())) versions.insert(pin.version);
-  }
-  return {versions.begin(), versions.end()};
 }
 
 void write_pin(const Table& table, const Ref& pin) {

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -11,8 +10,6 @@ namespace laketend::delta {
 
 // Lapsed ones included. Refuses a newer state, and a pin that it cannot read.
 std::vector<Ref> read_pins(const Table& table);
-// Of the pins that have not lapsed, ascending. Whoever deletes by this answer holds the lease.
-std::vector<int64_t> pinned_versions(const Table& table);
 
 // The caller holds the lease. Writing replaces a pin of the same name.
 void write_pin(const Table& table, const Ref& pin);

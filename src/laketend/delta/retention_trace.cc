@@ -23,6 +23,9 @@ class Tracer {
       : table_(&table), log_(&table.log()), versions_(versions), uses_(&uses) {}
 
   void trace() {
+    const size_t expected_files = 2 * table_->head_state()->files.size();
+    uses_->files.reserve(expected_files);
+    live_.reserve(expected_files);
     for (uint32_t position = 0; position < versions_.size();) {
       position = versions_[position].rebuildable ? trace_run(position) : read_stranded(position);
     }
@@ -36,49 +39,58 @@ class Tracer {
 
  private:
   struct Live {
-    std::string location;
-    std::optional<std::string> vector_location;
-    std::optional<uint64_t> size;
-    uint32_t since = 0;    // a position
-    int64_t added_by = 0;  // a version
+    FileUse* data = nullptr;
+    FileUse* vector = nullptr;  // null unless its deletion vector is in a file
+    uint32_t since = 0;         // a position
+    int64_t added_by = 0;       // a version
   };
 
-  Live to_live(const FileAction& file, uint32_t since, int64_t added_by) const {
-    Live live{.location = resolve_path(log_->root(), file.path), .since = since, .added_by = added_by};
-    if (file.deletion_vector)
-      live.vector_location = deletion_vector_location(log_->root(), *file.deletion_vector);
-    if (file.size && *file.size >= 0) live.size = *file.size;
+  Live to_live(const FileAction& file, uint32_t since, int64_t added_by) {
+    Live live{
+        .data = &uses_->files[resolve_path(log_->root(), file.path)], .since = since, .added_by = added_by};
+    if (file.kind == FileKind::kAdd && file.size && *file.size >= 0) live.data->size = *file.size;
+    if (file.deletion_vector) {
+      if (auto location = deletion_vector_location(log_->root(), *file.deletion_vector)) {
+        live.vector = &uses_->files[std::move(*location)];
+      }
+    }
     return live;
   }
 
-  void record(Live file, uint32_t end) {
-    const VersionRange range{file.since, end};
-    uses_->add(std::move(file.location), file.size, {&range, 1});
-    if (file.vector_location) uses_->add(std::move(*file.vector_location), std::nullopt, {&range, 1});
+  static void record(const Live& file, uint32_t end) {
+    for (FileUse* const use : {file.data, file.vector}) {
+      if (use == nullptr || file.since >= end) continue;
+      use->essential = true;
+      // A deletion vector's file can serve thousands of data files over the same versions.
+      const bool known = !use->versions.empty() && use->versions.back().begin <= file.since &&
+                         end <= use->versions.back().end;
+      if (!known) use->versions.push_back({file.since, end});
+    }
   }
 
-  void release(const FileAction& action, Timestamp time) {
-    Live file = to_live(action, 0, 0);
-    uses_->add_released(std::move(file.location), time);
-    if (file.vector_location) uses_->add_released(std::move(*file.vector_location), time);
+  static void release(const Live& file, Timestamp time) {
+    for (FileUse* const use : {file.data, file.vector}) {
+      if (use != nullptr) use->released = std::max(use->released.value_or(time), time);
+    }
   }
+
+  void release(const FileAction& action, Timestamp time) { release(to_live(action, 0, 0), time); }
 
   // `position` is that of the first version which shows the commit's effect.
   void apply(const FileAction& action, int64_t version, uint32_t position) {
+    if (action.kind == FileKind::kChangeData) return release(action, versions_[position].time);
     if (action.kind == FileKind::kAdd) {
       const auto [entry, is_new] = live_.try_emplace(action.key());
       entry->second = to_live(action, is_new ? position : entry->second.since, version);
       return;
     }
-    const bool is_dated = action.kind == FileKind::kRemove && action.time;
-    release(action, is_dated ? from_millis(action.time.value_or(0)) : versions_[position].time);
-    if (action.kind != FileKind::kRemove) return;
+    const Timestamp time = action.time.transform(from_millis).value_or(versions_[position].time);
+    const auto found = live_.find(action.key());
     // The order of lines means nothing, so an add of the same commit stands.
-    if (const auto found = live_.find(action.key());
-        found != live_.end() && found->second.added_by != version) {
-      record(std::move(found->second), position);
-      live_.erase(found);
-    }
+    if (found == live_.end() || found->second.added_by == version) return release(action, time);
+    record(found->second, position);
+    release(found->second, time);
+    live_.erase(found);
   }
 
   void load(const Segment& segment, uint32_t position) {
@@ -172,7 +184,7 @@ class Tracer {
       // The next run starts at the commit that may be only half applied, and so meets the damage itself.
       if (!is_damage(error)) throw;
     }
-    for (auto& [key, file] : live_) record(std::move(file), reached);
+    for (const auto& [key, file] : live_) record(file, reached);
     live_.clear();
     return reached;
   }

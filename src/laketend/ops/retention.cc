@@ -1,8 +1,10 @@
 #include "laketend/ops/retention.h"
 
 #include <algorithm>
+#include <future>
 #include <mutex>
 #include <unordered_set>
+#include <utility>
 
 #include <fmt/format.h>
 
@@ -24,7 +26,7 @@ namespace {
 constexpr int kDropAttempts = 8;
 constexpr Duration kFirstBackoff{50};
 constexpr size_t kFilesPerRemoval = 1000;
-constexpr size_t kMostRemovalsAtOnce = 8;
+constexpr size_t kRemovalsAtOnce = 8;  // a disk, too, makes each removal wait
 
 using Files = std::vector<DeletionRecord::File>;
 
@@ -56,7 +58,7 @@ class Run {
   RetentionResult perform() {
     gate_warnings_ = admit(*table_, Operation::kRetention);
     const int64_t metadata_files = options_->report ? count_metadata_files(*table_) : -1;
-    if (!is_skipped()) listing_ = list_table(*table_);
+    if (!is_skipped()) list_and_trace();
     update_plan();
     if (options_->dry_run) {
       count_deleted(plan_.files, plan_.result);
@@ -76,6 +78,11 @@ class Run {
   }
 
  private:
+  struct Traced {
+    std::vector<Version> history;
+    FileUses uses;
+  };
+
   std::string location_of(const DeletionRecord::File& file) const {
     return join_location(table_->location(), file.path);
   }
@@ -93,6 +100,26 @@ class Run {
     admit(*table_, Operation::kRetention);
   }
 
+  // The trace runs beside the listing, on the bet that no writer commits before the listing ends.
+  void list_and_trace() {
+    Traced traced{.history = table_->history()};
+    Retention& retention = table_->retention();
+    std::future<Listing> listing = std::async(std::launch::async, list_table, std::ref(*table_));
+    retention.trace(traced.history, traced.uses);
+    traced_ = std::move(traced);
+    listing_ = listing.get();
+  }
+
+  FileUses take_trace(const std::vector<Version>& history) {
+    std::optional<Traced> early = std::exchange(traced_, std::nullopt);
+    if (early && early->uses.unreadable.empty() && is_same_history(early->history, history))
+      return std::move(early->uses);
+    early.reset();
+    FileUses uses;
+    table_->retention().trace(history, uses);
+    return uses;
+  }
+
   // Catches up with other writers, and plans unless the plan in hand is still good.
   void update_plan() {
     if (listing_) refresh();
@@ -102,7 +129,7 @@ class Run {
       plan_.result.skipped = "the table sets no " + table_->retention().policy().age_property;
       plan_.result.snapshots_before = plan_.result.snapshots_after = std::ssize(table_->history());
     } else if (RetentionBasis basis = read_retention_basis(*table_, *options_); basis != basis_) {
-      plan_ = plan_retention(*table_, *options_, basis, *listing_);
+      plan_ = plan_retention(*table_, *options_, basis, take_trace(basis.history), *listing_);
       basis_ = std::move(basis);
     }
     plan_.result.version_before = table_->head_version();
@@ -203,9 +230,6 @@ class Run {
 
   Files delete_files(Lease& lease) {
     Runtime& runtime = table_->runtime();
-    const size_t width =
-        std::min(kMostRemovalsAtOnce,
-                 std::max(table_->store().concurrency(table_->location()), runtime.pool().size()));
     Files pending = std::move(plan_.files);
     Files deleted;
     find_checksums();
@@ -216,8 +240,8 @@ class Run {
         lease.confirm();
       }
       runtime.check_cancelled();
-      const size_t count = std::min(pending.size(), width * kFilesPerRemoval);
-      remove(std::span(pending).last(count), width, failures);
+      const size_t count = std::min(pending.size(), kRemovalsAtOnce * kFilesPerRemoval);
+      remove(std::span(pending).last(count), failures);
       std::ranges::move(std::span(pending).last(count), std::back_inserter(deleted));
       pending.resize(pending.size() - count);
       runtime.report_progress("deleting", deleted.size(), deleted.size() + pending.size());
@@ -231,28 +255,29 @@ class Run {
     return deleted;
   }
 
-  void remove(std::span<const DeletionRecord::File> files, size_t width,
-              std::vector<RemoveFailure>& failures) const {
+  void remove(std::span<const DeletionRecord::File> files, std::vector<RemoveFailure>& failures) const {
     std::mutex mutex;
-    for_each_concurrently((files.size() + kFilesPerRemoval - 1) / kFilesPerRemoval, width, [&](size_t batch) {
-      const size_t begin = batch * kFilesPerRemoval;
-      std::vector<std::string> locations;
-      for (const auto& file : files.subspan(begin, std::min(kFilesPerRemoval, files.size() - begin))) {
-        if (std::string checksum = checksum_of(location_of(file)); checksums_.contains(checksum)) {
-          locations.push_back(std::move(checksum));
-        }
-        locations.push_back(location_of(file));
-      }
-      std::vector<RemoveFailure> failed = table_->store().remove(locations);
-      const std::scoped_lock lock(mutex);
-      std::ranges::move(failed, std::back_inserter(failures));
-    });
+    for_each_concurrently(
+        (files.size() + kFilesPerRemoval - 1) / kFilesPerRemoval, kRemovalsAtOnce, [&](size_t batch) {
+          const size_t begin = batch * kFilesPerRemoval;
+          std::vector<std::string> locations;
+          for (const auto& file : files.subspan(begin, std::min(kFilesPerRemoval, files.size() - begin))) {
+            if (std::string checksum = checksum_of(location_of(file)); checksums_.contains(checksum)) {
+              locations.push_back(std::move(checksum));
+            }
+            locations.push_back(location_of(file));
+          }
+          std::vector<RemoveFailure> failed = table_->store().remove(locations);
+          const std::scoped_lock lock(mutex);
+          std::ranges::move(failed, std::back_inserter(failures));
+        });
   }
 
   Table* table_;
   const RetentionOptions* options_;
   std::vector<std::string> gate_warnings_;
   std::optional<Listing> listing_;
+  std::optional<Traced> traced_;
   std::optional<RetentionBasis> basis_;  // of `plan_`; none if the table is skipped
   RetentionPlan plan_;
   std::unordered_set<std::string_view> checksums_;  // in the listing

@@ -33,7 +33,8 @@ VersionSet kept_versions(const RetentionDecision& decision) {
 
 class Planner {
  public:
-  Planner(Table& table, const RetentionOptions& options, const RetentionBasis& basis, const Listing& listing)
+  Planner(Table& table, const RetentionOptions& options, const RetentionBasis& basis, FileUses uses,
+          const Listing& listing)
       : table_(&table),
         basis_(&basis),
         listing_(&listing),
@@ -42,7 +43,7 @@ class Planner {
         rules_(gather_rules(table, options, basis)),
         decision_(decide_retention(basis.history, basis.head, basis.refs, rules_.versions, now_)),
         kept_(kept_versions(decision_)),
-        found_(assess_versions(table, basis.history, basis.refs, listing)),
+        found_(assess_versions(table, basis.history, std::move(uses), basis.refs, listing)),
         losing_files_(basis.history.size()) {
     plan_.drop = {.refs = decision_.old_refs, .bound_log = options.preset == RetentionPreset::kExpire};
     plan_.result.warnings = rules_.warnings;
@@ -114,12 +115,12 @@ class Planner {
       for (const DeletionRecord::File& file : basis_->unfinished->files) intended.emplace(file.path, &file);
     }
     const Aliases aliases = find_aliases();
-    for (const Entry& entry : listing_->files) {
+    for (size_t index = 0; index < listing_->files.size(); ++index) {
+      const Entry& entry = listing_->files[index];
+      const FileUse* const use = found_.listed[index];
       const std::optional<std::string_view> path = relative_to(table_->location(), entry.location);
       if (!path) continue;
       const auto intent = intended.extract(*path);
-      const auto known = found_.uses.files.find(entry.location);
-      const FileUse* const use = known == found_.uses.files.end() ? nullptr : &known->second;
       if (use != nullptr && is_needed(*use)) continue;
       if (policy_.file_floor > Duration::zero() && entry.modified >= now_ - rules_.file_age) continue;
       if (aliases.may_cover(entry.location)) continue;
@@ -210,10 +211,15 @@ class Planner {
 
 }  // namespace
 
+bool is_same_history(std::span<const Version> left, std::span<const Version> right) {
+  return std::ranges::equal(left, right, [](const Version& one, const Version& other) {
+    return one.id == other.id && one.time == other.time && one.rebuildable == other.rebuildable;
+  });
+}
+
 bool RetentionBasis::operator==(const RetentionBasis& other) const {
-  return head == other.head && std::ranges::equal(history, other.history, {}, &Version::id, &Version::id) &&
-         refs == other.refs && properties == other.properties && queried == other.queried &&
-         unfinished == other.unfinished;
+  return head == other.head && is_same_history(history, other.history) && refs == other.refs &&
+         properties == other.properties && queried == other.queried && unfinished == other.unfinished;
 }
 
 RetentionBasis read_retention_basis(Table& table, const RetentionOptions& options) {
@@ -232,8 +238,8 @@ RetentionBasis read_retention_basis(Table& table, const RetentionOptions& option
 }
 
 RetentionPlan plan_retention(Table& table, const RetentionOptions& options, const RetentionBasis& basis,
-                             const Listing& listing) {
-  return Planner(table, options, basis, listing).plan();
+                             FileUses uses, const Listing& listing) {
+  return Planner(table, options, basis, std::move(uses), listing).plan();
 }
 
 }  // namespace laketend::ops

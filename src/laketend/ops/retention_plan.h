@@ -1,6 +1,7 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -30,10 +31,13 @@ struct RetentionPlan {
   RetentionResult result;                             // all but what deleting the files adds
 };
 
+bool is_same_history(std::span<const Version> left, std::span<const Version> right);
+
 RetentionBasis read_retention_basis(Table& table, const RetentionOptions& options);
 
-// The listing must be no newer than the basis, so that every committed file in it is known. Writes nothing.
+// `uses` is the trace of the basis's history. The listing must be no newer than the basis, so that every
+// committed file in it is known. Writes nothing.
 RetentionPlan plan_retention(Table& table, const RetentionOptions& options, const RetentionBasis& basis,
-                             const Listing& listing);
+                             FileUses uses, const Listing& listing);
 
 }  // namespace laketend::ops

@@ -1,6 +1,7 @@
 #include "laketend/table/availability.h"
 
 #include <algorithm>
+#include <future>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -32,24 +33,29 @@ struct Needed {
 };
 
 // Takes sizes from the listing, and asks the store about the other files where `worth_asking` says so.
-std::vector<Needed> find_needed(Table& table, const FileUses& uses, const Listing& listing,
-                                const std::function<bool(const Needed&)>& worth_asking,
-                                std::vector<std::string>& unlisted) {
-  std::unordered_map<std::string_view, uint64_t> sizes(listing.files.size());
-  for (const Entry& entry : listing.files) sizes.emplace(entry.location, entry.size);
-
+// Fills `listed` and `unlisted`.
+std::vector<Needed> find_needed(Table& table, Availability& found, const Listing& listing,
+                                const std::function<bool(const Needed&)>& worth_asking) {
+  const auto is_needed = [](const FileUse& use) { return use.essential && !use.versions.empty(); };
+  const auto& files = found.uses.files;
   std::vector<Needed> needed;
+  std::vector<const FileUse*> seen;
+  for (const Entry& entry : listing.files) {
+    const auto known = files.find(entry.location);
+    found.listed.push_back(known == files.end() ? nullptr : &known->second);
+    if (known == files.end()) continue;
+    seen.push_back(&known->second);
+    if (is_needed(known->second)) needed.emplace_back(&known->first, &known->second, entry.size);
+  }
+
+  std::ranges::sort(seen);
+  if (seen.size() == files.size() && std::ranges::adjacent_find(seen) == seen.end()) return needed;
   std::vector<size_t> questions;
-  for (const auto& [location, use] : uses.files) {
-    const auto listed = sizes.find(location);
-    if (listed == sizes.end()) unlisted.push_back(location);
-    if (!use.essential || use.versions.empty()) continue;
-    Needed& file = needed.emplace_back(&location, &use);
-    if (listed != sizes.end()) {
-      file.stored_size = listed->second;
-    } else if (worth_asking(file)) {
+  for (const auto& [location, use] : files) {
+    if (std::ranges::binary_search(seen, &use)) continue;
+    found.unlisted.push_back(location);
+    if (is_needed(use) && worth_asking(needed.emplace_back(&location, &use)))
       questions.push_back(needed.size() - 1);
-    }
   }
   Store& store = table.store();
   for_each_concurrently(questions.size(), store.concurrency(table.location()), [&](size_t index) {
@@ -85,8 +91,7 @@ class Assessor {
       return !is_vacuumable(*file.use) || !relative_to(table_->location(), *file.location) ||
              is_within_any(listing.passed_over, *file.location);
     };
-    const std::vector<Needed> needed =
-        find_needed(*table_, result_->uses, listing, worth_asking, result_->unlisted);
+    const std::vector<Needed> needed = find_needed(*table_, *result_, listing, worth_asking);
     set_states(needed);
     report(needed);
   }
@@ -176,13 +181,12 @@ class Assessor {
 
 // What keeps one version from being read, or empty.
 std::string find_problem(Table& table, const Version& version) {
-  FileUses uses;
-  table.retention().trace({&version, 1}, uses);
-  if (!uses.unreadable.empty()) return uses.unreadable.front().reason;
-  const bool listed = uses.files.size() > kFilesWorthListing && !is_local(table.location());
-  std::vector<std::string> unlisted;
-  const std::vector<Needed> needed = find_needed(
-      table, uses, listed ? list_table(table) : Listing{}, [](const Needed&) { return true; }, unlisted);
+  Availability found;
+  table.retention().trace({&version, 1}, found.uses);
+  if (!found.uses.unreadable.empty()) return found.uses.unreadable.front().reason;
+  const bool by_listing = found.uses.files.size() > kFilesWorthListing && !is_local(table.location());
+  const std::vector<Needed> needed = find_needed(table, found, by_listing ? list_table(table) : Listing{},
+                                                 [](const Needed&) { return true; });
   const auto unsound = std::ranges::find_if_not(needed, &Needed::is_sound);
   return unsound == needed.end() ? "" : unsound->problem();
 }
@@ -194,10 +198,9 @@ std::string_view state_name(VersionState state) {
   return state == VersionState::kExpired ? "expired" : "damaged";
 }
 
-Availability assess_versions(Table& table, std::vector<Version> history, std::span<const Ref> refs,
-                             const Listing& listing) {
-  Availability result{.history = std::move(history)};
-  table.retention().trace(result.history, result.uses);
+Availability assess_versions(Table& table, std::vector<Version> history, FileUses uses,
+                             std::span<const Ref> refs, const Listing& listing) {
+  Availability result{.history = std::move(history), .uses = std::move(uses)};
   Assessor(table, result, refs).assess(listing);
   return result;
 }
@@ -211,7 +214,11 @@ Availability assess_versions(Table& table) {
     if (error.kind() != ErrorKind::kRefused) throw;
   }
   std::vector<Version> history = table.history();
-  return assess_versions(table, std::move(history), refs, list_table(table));
+  // Listing leaves the table's metadata alone, so it can go on beside the trace.
+  std::future<Listing> listing = std::async(std::launch::async, list_table, std::ref(table));
+  FileUses uses;
+  table.retention().trace(history, uses);
+  return assess_versions(table, std::move(history), std::move(uses), refs, listing.get());
 }
 
 void require_readable(Table& table, VersionId version) {

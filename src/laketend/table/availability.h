@@ -34,10 +34,11 @@ struct Damage {
 
 struct Availability {
   std::vector<Version> history;
-  std::vector<VersionState> states;   // of each of `history`
-  FileUses uses;                      // by position in `history`
-  std::vector<Damage> damage;         // in order of location
-  std::vector<std::string> unlisted;  // of `uses`: gone, or where the listing does not reach
+  std::vector<VersionState> states;    // of each of `history`
+  FileUses uses;                       // by position in `history`
+  std::vector<Damage> damage;          // in order of location
+  std::vector<std::string> unlisted;   // of `uses`: gone, or where the listing does not reach
+  std::vector<const FileUse*> listed;  // for each file of the listing; null if `uses` lacks it
   std::optional<VersionId> oldest_readable;
   // The distinct files that versions which are not expired need, and that exist.
   int64_t files = 0;
@@ -46,9 +47,9 @@ struct Availability {
 
 // Reads the metadata once and lists the table once, whatever the number of versions.
 Availability assess_versions(Table& table);
-// The same from what the caller already has. The listing may be older than the history.
-Availability assess_versions(Table& table, std::vector<Version> history, std::span<const Ref> refs,
-                             const Listing& listing);
+// The same from what the caller already has: `uses` is the trace of `history`. The listing may be older.
+Availability assess_versions(Table& table, std::vector<Version> history, FileUses uses,
+                             std::span<const Ref> refs, const Listing& listing);
 
 // Checks that every file of one version exists. Otherwise throws kNotFound for an unknown or expired
 // version and kCorrupt for a damaged one, saying which it is and naming the oldest readable version.

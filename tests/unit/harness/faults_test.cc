@@ -1,0 +1,156 @@
+#include <algorithm>
+#include <iterator>
+
+#include <fmt/format.h>
+
+#include "lab.h"
+#include "laketend/table/lease.h"
+
+namespace laketend::harness {
+namespace {
+
+// Each operation meets every fault at every one of its storage calls.
+class Faults : public Lab {
+ protected:
+  void sweep(const Action& action) {
+    start_ = world_.image();
+    before_ = observe();
+    files_before_ = data_files();
+    world_.revert(start_);
+    std::vector<Call> calls;
+    {
+      Process process(world_);
+      const std::optional<Error> error = attempt(process, action);
+      ASSERT_FALSE(error) << error->what();
+      calls = process.calls();
+    }
+    ASSERT_NE(world_.files(), start_.files) << "the operation had nothing to do";
+    goal_ = observe();
+    old_files_in_goal_ = old_files();
+    for (const auto& [version, rows] : before_.readable) {
+      if (goal_.readable.contains(version)) retained_[version] = rows;
+    }
+    ASSERT_TRUE(retained_.contains(landmarks_.pinned) && retained_.contains(landmarks_.recent));
+    expect_readable(goal_, retained_);
+
+    for (const Call& call : calls) {
+      for (const Fault fault : faults_of(call)) {
+        SCOPED_TRACE(fmt::format("{} at {}", fault_name(fault), call.describe()));
+        inject(action, call, fault);
+        if (HasFailure()) return;
+      }
+    }
+  }
+
+  Landmarks landmarks_ = make_history();
+  Observation before_;
+  Observation goal_;
+
+ private:
+  void inject(const Action& action, const Call& target, Fault fault) {
+    world_.revert(start_);
+    std::optional<Error> error;
+    {
+      const auto intercept = [&](const Call& call) {
+        // Two threads can take their turns in another order than they did in the first run.
+        return call.number == target.number && std::ranges::contains(faults_of(call), fault) ? fault
+                                                                                             : Fault::kNone;
+      };
+      Process process(world_, intercept, target.number);
+      error = attempt(process, action);
+    }
+    if (fault == Fault::kResend) {
+      EXPECT_FALSE(error) << "did not recognise its own write: " << error->what();
+    }
+    if (error && world_.files() == start_.files) return;
+
+    const Observation after = observe();
+    expect_readable(after, retained_);
+    EXPECT_TRUE(after.head == before_.head || after.head == goal_.head) << testing::PrintToString(after.head);
+    if (!error && fault != Fault::kPowerOff) expect_goal(after);
+
+    world_.clock().advance(Lease::kTerm * 2);
+    run(action);
+    const Observation finished = observe();
+    expect_readable(finished, retained_);
+    expect_goal(finished);
+    // A file that comes back after its run has ended is an orphan, and waits for a vacuum.
+    if (fault != Fault::kPowerOff) {
+      EXPECT_EQ(old_files(), old_files_in_goal_);
+    }
+  }
+
+  void expect_goal(const Observation& seen) const {
+    EXPECT_EQ(seen.head, goal_.head);
+    EXPECT_EQ(seen.head_files, goal_.head_files);
+    EXPECT_EQ(seen.pins, goal_.pins);
+    EXPECT_EQ(seen.properties, goal_.properties);
+  }
+
+  std::set<std::string> old_files() {
+    std::set<std::string> files;
+    std::ranges::set_intersection(data_files(), files_before_, std::inserter(files, files.end()));
+    return files;
+  }
+
+  World::Image start_;
+  std::map<VersionId, Rows> retained_;
+  std::set<std::string> files_before_;
+  std::set<std::string> old_files_in_goal_;
+};
+
+TEST_P(Faults, Optimize) {
+  sweep(act::optimize());
+  EXPECT_EQ(goal_.head, (Rows{2, 3, 4, 5, 6, 7, 9, 10, 11, 12}));
+  EXPECT_EQ(goal_.head_files, 1U);
+}
+
+TEST_P(Faults, ZOrder) {
+  sweep(act::z_order());
+  EXPECT_EQ(goal_.head, before_.head);
+}
+
+TEST_P(Faults, Vacuum) {
+  sweep(act::vacuum());
+  EXPECT_FALSE(goal_.readable.contains(landmarks_.doomed));
+}
+
+TEST_P(Faults, Expire) {
+  sweep(act::expire());
+  EXPECT_FALSE(goal_.readable.contains(landmarks_.doomed));
+}
+
+TEST_P(Faults, Cleanup) {
+  sweep(act::cleanup());
+  EXPECT_FALSE(goal_.readable.contains(landmarks_.doomed));
+}
+
+TEST_P(Faults, Checkpoint) {
+  sweep(act::checkpoint());
+  EXPECT_EQ(goal_.head, before_.head);
+}
+
+TEST_P(Faults, Restore) {
+  sweep(act::restore(landmarks_.doomed));
+  EXPECT_EQ(goal_.head, (Rows{2, 3, 4}));
+}
+
+TEST_P(Faults, AddPin) {
+  sweep(act::pin("new", landmarks_.doomed));
+  EXPECT_EQ(goal_.pins.size(), 2U);
+}
+
+TEST_P(Faults, RemovePin) {
+  sweep(act::unpin("audit"));
+  EXPECT_TRUE(goal_.pins.empty());
+}
+
+TEST_P(Faults, SetProperties) {
+  sweep(act::set_properties(format().harmless_properties()));
+  EXPECT_TRUE(std::ranges::includes(goal_.properties, format().harmless_properties()));
+}
+
+INSTANTIATE_TEST_SUITE_P(, Faults, testing::ValuesIn(all_formats()), format_name);
+
+}  // namespace
+}  // namespace laketend::harness

@@ -1,0 +1,210 @@
+#include "lab.h"
+
+#include <numeric>
+
+#include <arrow/array/builder_primitive.h>
+#include <arrow/record_batch.h>
+
+#include "laketend/base/ids.h"
+#include "laketend/base/units.h"
+#include "laketend/ops/check.h"
+#include "laketend/ops/checkpoint.h"
+#include "laketend/ops/optimize.h"
+#include "laketend/ops/pin.h"
+#include "laketend/ops/properties.h"
+#include "laketend/ops/restore.h"
+#include "laketend/ops/retention.h"
+#include "laketend/parquet/arrow_status.h"
+#include "laketend/parquet/arrow_types.h"
+#include "laketend/parquet/row_reader.h"
+#include "laketend/parquet/row_writer.h"
+#include "laketend/storage/location.h"
+#include "laketend/table/availability.h"
+
+namespace laketend::harness {
+namespace {
+
+using namespace std::chrono_literals;
+using std::chrono::days;
+
+std::vector<parquet::InputFile> inputs_of(const Snapshot& snapshot) {
+  std::vector<size_t> all(snapshot.files.size());
+  std::iota(all.begin(), all.end(), 0);
+  return snapshot.inputs(all);
+}
+
+std::vector<int64_t> read_ids(Table& table, const Snapshot& snapshot, const parquet::InputFile& file) {
+  std::vector<int64_t> ids;
+  parquet::read_rows(table.store(), file, snapshot.schema, [&](const auto& batch) {
+    for (int64_t row = 0; row < batch->num_rows(); ++row) {
+      ids.push_back(std::get<int64_t>(parquet::value_at(*batch->column(0), row)));
+    }
+  });
+  return ids;
+}
+
+Rows read_version(Table& table, const Snapshot& snapshot) {
+  Rows rows;
+  for (const parquet::InputFile& file : inputs_of(snapshot))
+    rows.insert_range(read_ids(table, snapshot, file));
+  return rows;
+}
+
+}  // namespace
+
+Lab::Lab() {
+  Process process(world_);
+  format().create(process);
+}
+
+std::optional<Error> Lab::attempt(Process& process, const Action& action) {
+  std::optional<Error> failure;
+  try {
+    action(*format().open(process));
+  } catch (const Error& error) {
+    failure = error;
+  }
+  world_.clock().advance(1s);
+  return failure;
+}
+
+void Lab::run(const Action& action) {
+  Process process(world_);
+  if (const std::optional<Error> error = attempt(process, action)) ADD_FAILURE() << error->what();
+}
+
+parquet::OutputFile Lab::stage(Table& table, const Rows& rows) const {
+  const parquet::OutputSpec spec = format().append_spec(table);
+  arrow::Int64Builder ids;
+  for (const int64_t id : rows) check(ids.Append(id));
+  arrow::ArrayVector columns = {unwrap(ids.Finish())};
+  for (const Field& field : std::span(spec.schema.fields).subspan(1)) {
+    columns.push_back(parquet::repeat_value(field, {}, std::ssize(rows)));
+  }
+  parquet::RowWriter writer(table.runtime(), table.store(), spec, random_uuid(), kGiB);
+  writer.write(arrow::RecordBatch::Make(parquet::to_arrow_schema(spec.schema), std::ssize(rows), columns));
+  return writer.finish().at(0);
+}
+
+void Lab::delete_row(Table& table, int64_t id) const {
+  const std::shared_ptr<const Snapshot> head = table.head();
+  std::vector<parquet::InputFile> files = inputs_of(*head);
+  for (size_t file = 0; file < files.size(); ++file) {
+    files[file].deleted = {};
+    const std::vector<int64_t> ids = read_ids(table, *head, files[file]);
+    if (const auto found = std::ranges::find(ids, id); found != ids.end()) {
+      return format().delete_row(table, file, found - ids.begin());
+    }
+  }
+  ADD_FAILURE() << "no row " << id;
+}
+
+Landmarks Lab::make_history() {
+  Landmarks landmarks;
+  const auto write = [&](const Action& action) {
+    VersionId head = 0;
+    run([&](Table& table) {
+      action(table);
+      head = table.head_version().value();
+    });
+    return head;
+  };
+  const auto add = [&](const Rows& rows) { return write([&](Table& table) { append(table, rows); }); };
+
+  add({1, 2});
+  add({3, 4});
+  landmarks.doomed = write([&](Table& table) { delete_row(table, 1); });
+  write(act::optimize());
+  landmarks.pinned = add({5, 6});
+  run(act::pin("audit", landmarks.pinned));
+  run(act::pin("brief", landmarks.doomed, 1h));
+  add({7});
+  write(act::optimize());
+  add({8, 9});
+  run([&](Table& table) { stage(table, {666}); });
+  run(act::checkpoint());
+
+  world_.clock().advance(days(60));
+  landmarks.recent = add({10, 11});
+  write([&](Table& table) { delete_row(table, 8); });
+  add({12});
+  world_.clock().advance(2h);
+  return landmarks;
+}
+
+Observation Lab::observe() {
+  Observation seen;
+  run([&](Table& table) {
+    for (const auto& problem : ops::check_table(table, {}).problems)
+      ADD_FAILURE() << "check: " << problem.problem;
+    const Availability found = assess_versions(table);
+    for (size_t position = 0; position < found.history.size(); ++position) {
+      const VersionId id = found.history[position].id;
+      if (found.states[position] == VersionState::kReadable)
+        seen.readable[id] = read_version(table, *table.snapshot(id));
+    }
+    seen.head = read_version(table, *table.head());
+    seen.head_files = table.head()->files.size();
+    seen.properties = table.properties();
+    for (const ops::Pin& pin : ops::list_pins(table).pins) {
+      if (!pin.lapsed) seen.pins[pin.name] = pin.version;
+    }
+  });
+  return seen;
+}
+
+void Lab::expect_readable(const Observation& seen, const std::map<VersionId, Rows>& required) {
+  for (const auto& [version, rows] : required) {
+    const auto found = seen.readable.find(version);
+    if (found == seen.readable.end()) {
+      ADD_FAILURE() << "version " << version << " was lost";
+    } else {
+      EXPECT_EQ(found->second, rows) << "version " << version;
+    }
+  }
+}
+
+std::set<std::string> Lab::data_files() {
+  Process process(world_);
+  const std::string metadata = format().open(process)->retention().metadata_folder();
+  std::set<std::string> found;
+  for (const auto& [location, file] : world_.files()) {
+    if (location.ends_with(".parquet") && !relative_to(metadata, location)) found.insert(location);
+  }
+  return found;
+}
+
+namespace act {
+namespace {
+
+template <typename Function, typename Options>
+Action calling(Function function, Options options) {
+  return [=](Table& table) { function(table, options); };
+}
+
+}  // namespace
+
+using ops::RetentionOptions;
+using ops::RetentionPreset;
+
+Action optimize() { return calling(ops::optimize, ops::OptimizeOptions{}); }
+Action z_order() { return calling(ops::optimize, ops::OptimizeOptions{.z_order_columns = {"id"}}); }
+Action vacuum() { return calling(ops::apply_retention, RetentionOptions{RetentionPreset::kVacuum}); }
+Action expire(std::optional<Duration> age, std::optional<int64_t> keep) {
+  return calling(ops::apply_retention, RetentionOptions{RetentionPreset::kExpire, age, keep});
+}
+Action cleanup() {
+  return calling(ops::apply_retention, RetentionOptions{.preset = RetentionPreset::kCleanup, .keep = 3});
+}
+Action checkpoint() { return calling(ops::checkpoint, CheckpointRequest{}); }
+Action restore(VersionId version) { return calling(ops::restore, ops::RestoreOptions{version}); }
+Action pin(const std::string& name, VersionId version, std::optional<Duration> ttl) {
+  return calling(ops::add_pin, ops::PinOptions{name, version, ttl});
+}
+Action unpin(const std::string& name) { return calling(ops::remove_pin, name); }
+Action set_properties(const Properties& changes) {
+  return calling(ops::set_properties, ops::SetPropertiesOptions{changes});
+}
+
+}  // namespace act
+}  // namespace laketend::harness
