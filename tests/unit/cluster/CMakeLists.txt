@@ -1,0 +1,1 @@
+laketend_tests(cluster laketend_cluster)
