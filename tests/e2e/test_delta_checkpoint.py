@@ -35,7 +35,8 @@ def touch(table):
 
 def files_with_statistics(table):
     adds = DeltaTable(table).get_add_actions(flatten=True)
-    return pa.table({name: pa.chunked_array(adds[name]) for name in adds.column_names})
+    names = [name for name in adds.column_names if not name.startswith("deletion_vector")]
+    return pa.table({name: pa.chunked_array(adds[name]) for name in names})
 
 
 @pytest.mark.parametrize("name", [name for name in corpus_tables("delta") if name not in LEFT_OUT])

@@ -19,7 +19,8 @@ def create(spark, table, definition, properties):
     listed = ", ".join(f"'delta.{key}' = '{value}'" for key, value in properties.items())
 
     def sql(statement):
-        return spark_query(spark, statement.replace("TABLE_", f"delta.`{table}`"))
+        result = spark.sql(statement.replace("TABLE_", f"delta.`{table}`"))
+        return result.toArrow() if statement.startswith(("SELECT", "DESCRIBE")) else None
 
     sql(f"CREATE TABLE TABLE_ {definition} TBLPROPERTIES ({listed})")
     return sql
@@ -47,7 +48,7 @@ def test_row_ids_survive_optimize_checkpoint_and_restore(spark, tmp_path, mappin
     )
     for first in (0, 20):
         sql(
-            f"INSERT INTO TABLE_ SELECT id, struct(string(-id)), 'a:b' FROM range({first}, {first + 20}, 1, 2)"
+            f"INSERT INTO TABLE_ SELECT id, struct(string(-id)), ':' FROM range({first}, {first + 20}, 1, 2)"
         )
     sql("UPDATE TABLE_ SET s.a = 'updated' WHERE id % 7 = 0")
     before = spark_read_delta(spark, tmp_path, columns=WITH_ROW_IDS)
@@ -119,6 +120,7 @@ def test_widened_columns_with_v2_checkpoints_of_typed_statistics(spark, tmp_path
         "(i INT, f FLOAT, d DATE, n DECIMAL(5, 2), t TIMESTAMP) USING delta",
         {
             "enableTypeWidening": "true",
+            "feature.timestampNtz": "supported",
             "checkpointPolicy": "v2",
             "checkpointInterval": "2",
             "checkpoint.writeStatsAsJson": "false",
@@ -128,7 +130,7 @@ def test_widened_columns_with_v2_checkpoints_of_typed_statistics(spark, tmp_path
     sql("INSERT INTO TABLE_ VALUES (1, 0.1, '2020-01-01', 1.25, '2020-01-01 00:00:00.000999')")
     sql("INSERT INTO TABLE_ VALUES (2, 0.2, '2020-01-02', 2.25, '2020-01-02 00:00:00.000999')")
     sql(
-        "ALTER TABLE TABLE_ REPLACE COLUMNS (i LONG, f DOUBLE, d TIMESTAMP_NTZ, n DECIMAL(30, 4), t TIMESTAMP)"
+        "ALTER TABLE TABLE_ REPLACE COLUMNS (i LONG, f DOUBLE, d TIMESTAMP_NTZ, n DEC(30, 4), t TIMESTAMP)"
     )
     before = spark_read_delta(spark, tmp_path)
     assert_same_rows(scan(tmp_path), before)
@@ -150,12 +152,9 @@ def test_widened_columns_with_v2_checkpoints_of_typed_statistics(spark, tmp_path
 
 
 def test_after_a_restore_spark_repeats_no_identity_value(spark, tmp_path):
-    from delta.tables import DeltaTable, IdentityGenerator
-
-    builder = DeltaTable.create(spark).location(str(tmp_path)).addColumn("name", "STRING")
-    builder.addColumn(
-        "id", spark.range(0).schema["id"].dataType, generatedAlwaysAs=IdentityGenerator()
-    ).execute()
+    tables, session = spark._jvm.io.delta.tables.DeltaTable, spark._jsparkSession
+    identity = tables.columnBuilder(session, "id").dataType("LONG").generatedAlwaysAsIdentity().build()
+    tables.create(session).location(str(tmp_path)).addColumn("name", "STRING").addColumn(identity).execute()
     table = f"delta.`{tmp_path}`"
     spark.sql(f"INSERT INTO {table} (name) VALUES ('kept')")
     spark.sql(f"ALTER TABLE {table} ADD COLUMN at TIMESTAMP")

@@ -16,6 +16,7 @@
 namespace laketend::delta {
 namespace {
 
+constexpr int64_t kRowsPerVisit = 1024;
 constexpr std::string_view kTypedStats = "stats_parsed";
 
 bool is_wanted(std::string_view leaf, Detail detail) {
@@ -177,13 +178,15 @@ Actions parse_batch(const arrow::RecordBatch& batch, Detail detail, std::span<co
 void read_checkpoint_file(Store& store, const Entry& file, Detail detail, std::span<const Field> columns,
                           const ActionSink& visit) {
   const auto take = [&](const std::shared_ptr<arrow::RecordBatch>& batch) {
-    Actions actions;
-    try {
-      actions = parse_batch(*batch, detail, columns);
-    } catch (...) {
-      rethrow_with_context(file.location + " is damaged", ErrorKind::kCorrupt);
+    for (int64_t row = 0; row < batch->num_rows(); row += kRowsPerVisit) {
+      Actions actions;
+      try {
+        actions = parse_batch(*batch->Slice(row, kRowsPerVisit), detail, columns);
+      } catch (...) {
+        rethrow_with_context(file.location + " is damaged", ErrorKind::kCorrupt);
+      }
+      visit(actions);
     }
-    visit(actions);
   };
   parquet::read_raw_batches(store, file.location, file.size, take,
                             [&](const std::string& leaf) { return is_wanted(leaf, detail); });

@@ -22,8 +22,8 @@ namespace laketend::delta {
 namespace {
 
 // Of values before encoding.
-constexpr uint64_t kBatchBytes = 2 * kMiB;
-constexpr uint64_t kRowGroupBytes = 32 * kMiB;
+constexpr uint64_t kBatchBytes = kMiB;
+constexpr uint64_t kRowGroupBytes = 16 * kMiB;
 constexpr uint64_t kBytesPerValue = 8;
 
 arrow::Compression::type compression_of(parquet::Codec codec) {
@@ -133,14 +133,17 @@ struct CheckpointWriter::Encoder {
 CheckpointWriter::CheckpointWriter(std::vector<Field> columns, parquet::Codec codec)
     : encoder_(std::make_unique<Encoder>(std::move(columns))) {
   const auto schema = parquet::to_arrow_schema({.fields = encoder_->columns});
+  // Paths and statistics never repeat, so dictionaries would only cost time.
   const auto properties = ::parquet::WriterProperties::Builder()
                               .compression(compression_of(codec))
+                              ->disable_dictionary()
+                              ->memory_pool(arrow::system_memory_pool())
                               ->enable_store_decimal_as_integer()
                               ->build();
   const auto sink = unwrap(arrow::io::FileOutputStream::Open(::dup(encoder_->scratch.descriptor())));
-  encoder_->batch = unwrap(arrow::RecordBatchBuilder::Make(schema, arrow::default_memory_pool(), 0));
+  encoder_->batch = unwrap(arrow::RecordBatchBuilder::Make(schema, arrow::system_memory_pool(), 0));
   encoder_->file =
-      unwrap(::parquet::arrow::FileWriter::Open(*schema, arrow::default_memory_pool(), sink, properties));
+      unwrap(::parquet::arrow::FileWriter::Open(*schema, arrow::system_memory_pool(), sink, properties));
 }
 
 CheckpointWriter::~CheckpointWriter() = default;

@@ -1,5 +1,8 @@
 #include "laketend/delta/deletion_vector.h"
 
+#include <algorithm>
+#include <utility>
+
 #include <fmt/format.h>
 
 #include "laketend/base/bytes.h"
@@ -26,13 +29,17 @@ std::string decode_z85(std::string_view text) {
   if (text.size() % kGroup != 0) fail(ErrorKind::kCorrupt, "a deletion vector's Z85 text is cut short");
   std::string bytes;
   for (; !text.empty(); text.remove_prefix(kGroup)) {
-    uint32_t word = 0;
-    for (const char character : text.substr(0, kGroup)) {
+    // No whole group starts with "#". Rust's encoder marks the bytes that its last group lacks with it.
+    const size_t lacking = text.size() == kGroup ? std::min(text.find_first_not_of('#'), kWord - 1) : 0;
+    uint64_t word = 0;
+    for (const char character : text.substr(lacking, kGroup - lacking)) {
       const size_t digit = kDigits.find(character);
       if (digit == std::string_view::npos) fail(ErrorKind::kCorrupt, "a deletion vector's text is not Z85");
-      word = static_cast<uint32_t>((word * kDigits.size()) + digit);
+      word = (word * kDigits.size()) + digit;
     }
-    append_little_endian(bytes, std::byteswap(word));
+    const size_t bits = 8 * (kWord - lacking);
+    if (word >> bits != 0) fail(ErrorKind::kCorrupt, "a deletion vector's text is not Z85");
+    for (size_t shift = bits; shift > 0; shift -= 8) bytes += static_cast<char>(word >> (shift - 8));
   }
   return bytes;
 }

@@ -6,6 +6,7 @@
 #include "laketend/delta/deletion_vector.h"
 #include "laketend/delta/partitions.h"
 #include "laketend/delta/statistics.h"
+#include "laketend/storage/local_store.h"
 #include "support/errors.h"
 
 namespace laketend::delta {
@@ -26,6 +27,20 @@ TEST(Paths, NameADeletionVectorsFile) {
   EXPECT_EQ(
       deletion_vector_location("s3://b/t", {.storage_type = "u", .path_or_inline = "ab^-aqEH.-t@S}K{vb[*k^"}),
       "s3://b/t/ab/deletion_vector_d2c639aa-8816-431a-aaf6-d3fe2512ff61.bin");
+}
+
+TEST(DeletionVectors, MayEndInAShortGroupOfZ85) {
+  const auto read = [](const std::string& last_group) {
+    return read_deletion_vector(*make_local_store(), "/t",
+                                {.storage_type = "i",
+                                 .path_or_inline = "^Bg9^0rr910000000000iXQKl0rr91000005c8Xg" + last_group,
+                                 .size_in_bytes = 34,
+                                 .cardinality = 1})
+        .positions(0, 100'000);
+  };
+  EXPECT_EQ(read("0@@r3"), std::vector<uint64_t>{3});
+  EXPECT_EQ(read("##093"), std::vector<uint64_t>{3});
+  EXPECT_TRUE(test::fails_with(ErrorKind::kCorrupt, "not Z85", [&] { read("$$$$$"); }));
 }
 
 TEST(Intervals, AreReadAsSparkReadsThem) {
