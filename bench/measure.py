@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -69,6 +70,9 @@ def local_copy(source: Path) -> Iterator[Path]:
         copy = shutil.copytree(source, Path(scratch) / "table")
         os.sync()
         yield copy
+        # One at a time, removing 100,000 files can take minutes.
+        with ThreadPoolExecutor(16) as pool:
+            list(pool.map(shutil.rmtree, copy.glob("*/")))
 
 
 def _medians(runs: list[Run], observed: list[dict[str, float]]) -> Medians:

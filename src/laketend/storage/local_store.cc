@@ -1,5 +1,6 @@
 #include "laketend/storage/local_store.h"
 
+#include <algorithm>
 #include <atomic>
 #include <cerrno>
 #include <system_error>
@@ -11,6 +12,7 @@
 
 #include "laketend/base/error.h"
 #include "laketend/base/ids.h"
+#include "laketend/base/threads.h"
 #include "laketend/base/units.h"
 #include "laketend/storage/location.h"
 #include "laketend/storage/posix_file.h"
@@ -231,12 +233,18 @@ class LocalStore final : public Store {
   }
 
   std::vector<RemoveFailure> remove(std::span<const std::string> locations) override {
+    // An unlink may wait for the disk to discard the file's blocks, and those waits overlap.
+    constexpr size_t kFilesPerThread = 16;
+    constexpr size_t kMostThreads = 8;
+    for (const std::string& location : locations) begin_request(location);
+    std::vector<int> errors(locations.size());
+    const size_t width = std::min(locations.size() / kFilesPerThread, kMostThreads);
+    for_each_concurrently(locations.size(), width, [&](size_t i) {
+      if (::unlink(locations[i].c_str()) != 0 && errno != ENOENT) errors[i] = errno;
+    });
     std::vector<RemoveFailure> failures;
-    for (const std::string& location : locations) {
-      begin_request(location);
-      if (::unlink(location.c_str()) != 0 && errno != ENOENT) {
-        failures.push_back({location, std::generic_category().message(errno)});
-      }
+    for (size_t i = 0; i < locations.size(); ++i) {
+      if (errors[i] != 0) failures.push_back({locations[i], std::generic_category().message(errors[i])});
     }
     return failures;
   }
