@@ -206,5 +206,5 @@ def test_the_demo_reclaims_space_and_cleans_up(tmp_path):
         steps["info"]["files"] == steps["optimize"]["files_removed"] == steps["vacuum"]["files_deleted"] > 100
     )
     assert steps["vacuum"]["bytes_freed"] == steps["info"]["bytes"]
-    assert re.search(r"row checksum +(\w{16}) +\1\n", run("demo", env=env).stdout)
+    assert re.search(r"row checksum +(\w{16}) +\1 +\1\n", run("demo", env=env).stdout)
     assert list(tmp_path.iterdir()) == []

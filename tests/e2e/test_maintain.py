@@ -13,7 +13,8 @@ POLICY = {"delta.deletedFileRetentionDuration": "interval 10 days"}
 
 
 def steps_done(result):
-    return [step["operation"] for step in result["steps"] if not step["skipped"]]
+    counts = ("files_removed", "files_written", "files_deleted")
+    return [step["operation"] for step in result["steps"] if any(step.get(count) for count in counts)]
 
 
 def with_old_garbage(table, **options):
@@ -30,7 +31,7 @@ def test_without_a_policy_nothing_is_deleted(tmp_path):
     assert files < set(tmp_path.rglob("*"))
     assert_same_rows(read_delta(tmp_path), before)
     with unchanged(tmp_path):
-        assert laketend("maintain", tmp_path, "--retain", 1)["skipped"] == "nothing is due"
+        assert "no retention policy" in run("maintain", tmp_path, "--retain", 1).stdout
 
 
 @pytest.mark.parametrize(
@@ -51,7 +52,7 @@ def test_a_policy_or_a_flag_adds_retention(tmp_path, properties, flags, preset):
     assert (result["version_before"], result["version_after"]) == ("4", "5")
     assert len(read_delta(tmp_path, version=2)) == 10
     with unchanged(tmp_path):
-        assert laketend("maintain", tmp_path, *flags)["skipped"] == "nothing is due"
+        assert steps_done(laketend("maintain", tmp_path, *flags)) == []
 
 
 def test_a_due_checkpoint_does_not_undercut_a_long_retention(tmp_path):

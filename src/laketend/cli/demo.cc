@@ -1,3 +1,4 @@
+#include <array>
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
@@ -18,7 +19,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr int kCommits = 200;
+constexpr int kCommits = 120;
 constexpr int64_t kRowsPerCommit = 1000;
 constexpr std::chrono::days kAge{10};
 
@@ -53,7 +54,7 @@ class TemporaryFolder {
 };
 
 struct Measurement {
-  ops::InfoResult info;
+  int64_t files = 0;
   uint64_t bytes_on_disk = 0;
   int64_t rows = 0;
   uint64_t checksum = 0;  // of the rows, in any order
@@ -67,15 +68,17 @@ class Demo {
   void run() {
     say(fmt::format("Ten days ago, a streaming job wrote {} small files to a Delta table.\n", kCommits));
     ops::write_sample_table(session_.runtime(), table_, kCommits, kRowsPerCommit);
-    const Measurement before = measure(std::get<ops::InfoResult>(step("info", ops::InfoOptions{})));
+    step("info", ops::InfoOptions{});
+    const Measurement before = measure();
     step("optimize --verify", ops::OptimizeOptions{.verify = true});
     step("checkpoint", CheckpointRequest{});
+    const Measurement optimized = measure();
 
     say("\nToday the small files are past the retention of 7 days, so their space can be reclaimed.\n");
     let_time_pass();
     step("vacuum", ops::RetentionOptions{.preset = ops::RetentionPreset::kVacuum});
     step("check --deep", ops::CheckOptions{.deep = true});
-    conclude(before, measure(std::get<ops::InfoResult>(perform(ops::InfoOptions{}).outcome)));
+    conclude({before, optimized, measure()});
   }
 
  private:
@@ -89,11 +92,10 @@ class Demo {
     return report;
   }
 
-  ops::Outcome step(std::string_view command, const ops::Request& request) {
+  void step(std::string_view command, const ops::Request& request) {
     say(fmt::format("\n$ laketend {} {}\n", command, table_));
-    ops::Report report = perform(request);
+    const ops::Report report = perform(request);
     if (session_.settings().json || !session_.settings().quiet) session_.show(report);
-    return std::move(report.outcome);
   }
 
   void let_time_pass() {
@@ -103,8 +105,8 @@ class Demo {
     clock_->catch_up();
   }
 
-  Measurement measure(const ops::InfoResult& info) {
-    Measurement measured{info};
+  Measurement measure() {
+    Measurement measured{.files = std::get<ops::InfoResult>(perform(ops::InfoOptions{}).outcome).files};
     for (const fs::directory_entry& entry : fs::recursive_directory_iterator(table_)) {
       if (entry.is_regular_file()) measured.bytes_on_disk += entry.file_size();
     }
@@ -118,15 +120,18 @@ class Demo {
     return measured;
   }
 
-  void conclude(const Measurement& before, const Measurement& after) {
-    const auto hex = [](uint64_t checksum) { return fmt::format("{:016x}", checksum); };
-    say("\n" +
-        format_grid("<>>", {{"", "before", "after"},
-                            {"data files", format_count(before.info.files), format_count(after.info.files)},
-                            {"on disk", format_size(before.bytes_on_disk), format_size(after.bytes_on_disk)},
-                            {"rows", format_count(before.rows), format_count(after.rows)},
-                            {"row checksum", hex(before.checksum), hex(after.checksum)}}));
-    if (before.checksum != after.checksum) fail(ErrorKind::kFailed, "the sample table's rows changed");
+  void conclude(const std::array<Measurement, 3>& stages) {
+    GridRows rows{
+        {"", "before", "optimized", "vacuumed"}, {"live files"}, {"on disk"}, {"rows"}, {"row checksum"}};
+    for (const Measurement& stage : stages) {
+      if (stage.checksum != stages.front().checksum)
+        fail(ErrorKind::kFailed, "the sample table's rows changed");
+      rows[1].push_back(format_count(stage.files));
+      rows[2].push_back(format_size(stage.bytes_on_disk));
+      rows[3].push_back(format_count(stage.rows));
+      rows[4].push_back(fmt::format("{:016x}", stage.checksum));
+    }
+    say("\n" + format_grid("<>>>", rows));
     say("\nThe sample table was temporary. Start on one of yours with: laketend info PATH\n");
   }
 

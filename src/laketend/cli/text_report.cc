@@ -63,10 +63,13 @@ std::string histogram_text(const ops::InfoResult& result) {
   GridRows rows;
   for (const auto& sizes : result.size_histogram) {
     if (sizes.files == 0) continue;
-    const std::string range = !sizes.below ? format_size(sizes.from) + " and more"
-                              : sizes.from == 0
-                                  ? "under " + format_size(*sizes.below)
-                                  : format_size(sizes.from) + " to " + format_size(*sizes.below);
+    const auto bound = [](uint64_t bytes) {
+      std::string text = format_size(bytes);
+      return text.contains(".0") ? text.erase(text.find(".0"), 2) : text;
+    };
+    const std::string range = !sizes.below      ? bound(sizes.from) + " and more"
+                              : sizes.from == 0 ? "under " + bound(*sizes.below)
+                                                : bound(sizes.from) + " to " + bound(*sizes.below);
     rows.push_back({range, format_count(sizes.files),
                     std::string(std::max<int64_t>(1, sizes.files * kHistogramCells / result.files), '#')});
   }
@@ -111,9 +114,8 @@ std::string describe(const Subject& subject, const ops::CheckResult& result) {
       count_of(result.versions_checked, "version"),
       result.files_decoded > 0 ? " and decoded " + format_count(result.files_decoded) : "", subject.timing);
   if (result.versions_expired > 0) {
-    out +=
-        fmt::format("  {} expired; the oldest readable is {}\n", count_of(result.versions_expired, "version"),
-                    version_text(result.oldest_readable_version));
+    out += fmt::format("  {} expired by retention, which is no damage\n",
+                       count_of(result.versions_expired, "version"));
   }
   GridRows problems;
   for (const auto& problem : result.problems)
@@ -135,6 +137,11 @@ std::string before_and_after(const ops::OptimizeResult& result) {
 }
 
 std::string describe(const Subject& subject, const ops::OptimizeResult& result) {
+  if (result.files_removed == 0) {
+    return fmt::format("{}: nothing to do: no file needs rewriting ({} in all, target {}); {}\n",
+                       subject.name, format_count(result.files_before), format_size(result.target_size),
+                       version_change(result));
+  }
   const std::string files = count_of(result.files_removed, "file");
   std::string out =
       result.dry_run
@@ -262,10 +269,10 @@ std::string describe_steps(const Subject& subject, const ops::MaintainResult& re
   add_step("optimize", result.optimize);
   add_step("checkpoint", result.checkpoint);
   add_step(std::string(preset_name(result.preset)), result.retention);
-  const std::string verdict = result.failure            ? "incomplete"
-                              : !result.skipped.empty() ? result.skipped
-                              : result.dry_run          ? "dry run"
-                                                        : "maintained" + subject.timing;
+  const std::string verdict = result.failure ? "incomplete"
+
+                              : result.dry_run ? "dry run"
+                                               : "maintained" + subject.timing;
   std::string out = fmt::format("{}: {}; {}\n", subject.name, verdict, version_change(result));
   for (const std::string_view line : split(steps, '\n')) {
     if (!line.empty()) out += fmt::format("  {}\n", line);

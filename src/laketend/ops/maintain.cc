@@ -51,14 +51,12 @@ void run_step(Table& table, MaintainResult& result, const std::function<const Re
   };
   try {
     table.runtime().check_cancelled();
-    const Result& done = step();
-    std::ranges::for_each(done.warnings, warn_once);
-    if (done.skipped.empty()) result.skipped.clear();
+    std::ranges::for_each(step().warnings, warn_once);
+
   } catch (const Error& error) {
     if (result.failure && std::string_view(result.failure->what()) != error.what())
       warn_once(result.failure->what());
     result.failure = error;
-    result.skipped.clear();
   }
 }
 
@@ -69,7 +67,6 @@ MaintainResult maintain(Table& table, const MaintainOptions& options) {
   result.dry_run = options.dry_run;
   result.warnings = admit(table, Operation::kRead);
   result.version_before = table.head_version();
-  result.skipped = "nothing is due";
   run_step(table, result, [&]() -> const Result& {
     return result.optimize.emplace(optimize(table, {.dry_run = options.dry_run}));
   });
