@@ -188,9 +188,3 @@ void append_to_sample_table(Table& table, const std::shared_ptr<arrow::RecordBat
 }
 
 }  // namespace laketend::ops
-
-#ifdef LAKETEND_WITHOUT_ICEBERG
-namespace laketend::iceberg {
-bool is_table(Store& /*store*/, const std::string& /*location*/) { return false; }
-}  // namespace laketend::iceberg
-#endif

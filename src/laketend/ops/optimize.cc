@@ -112,6 +112,23 @@ void record(const RewriteEdit& edit, const CommitOutcome& outcome, OptimizeResul
                                         count_of(files_left, "file"), outcome.reason));
 }
 
+// Every rewrite drops them, so this is for a run that has nothing else to do.
+void drop_unused_deletes(Table& table, const std::shared_ptr<const Snapshot>& snapshot,
+                         OptimizeResult& result) {
+  if (snapshot->unused_delete_files == 0) return;
+  if (!result.dry_run) {
+    const RewriteEdit edit{snapshot};
+    const CommitOutcome outcome = commit(table, edit);
+    if (outcome.status == CommitStatus::kRejected) {
+      fail(ErrorKind::kConflict, "lost to a concurrent writer: {}; run optimize again", outcome.reason);
+    }
+    record(edit, outcome, result);
+  }
+  result.warnings.push_back(fmt::format("{} {} that no data file needs",
+                                        result.dry_run ? "would drop" : "dropped",
+                                        count_of(snapshot->unused_delete_files, "delete file")));
+}
+
 }  // namespace
 
 OptimizeResult optimize(Table& table, const OptimizeOptions& options) {
@@ -124,6 +141,7 @@ OptimizeResult optimize(Table& table, const OptimizeOptions& options) {
     warn(result, plan.warnings);
     if (!committed) describe(plan, result);
     if (options.dry_run) estimate(plan, result);
+    if (plan.tasks.empty() && !committed) drop_unused_deletes(table, plan.snapshot, result);
     if (options.dry_run || plan.tasks.empty()) return result;
 
     Rewritten rewritten = run_tasks(table, plan, options);

@@ -1,0 +1,58 @@
+#include <fmt/format.h>
+
+#include "laketend/base/error.h"
+#include "laketend/iceberg/settings.h"
+#include "laketend/iceberg/table_state.h"
+#include "laketend/storage/location.h"
+
+namespace laketend::iceberg {
+namespace {
+
+// Committing for a copy, or deleting for it, would act on the original's files.
+std::string why_a_copy(const TableFiles& files) {
+  const Metadata& metadata = *files.metadata;
+  const Layout& layout = files.layout;
+  const std::string file = layout.locate(metadata.file);
+  if (!layout.is_copy() && (relative_to(layout.root(), file) || relative_to(layout.metadata_folder(), file) ||
+                            is_same_place(std::string(parent_of(file)), layout.metadata_folder()))) {
+    return {};
+  }
+  return fmt::format(
+      "it is a copy: its metadata is at {}, but names the files of the table at {}; maintain the original, "
+      "or "
+      "rewrite the copy's paths first",
+      parent_of(file), metadata.location);
+}
+
+}  // namespace
+
+std::vector<std::string> pass_gate(const TableState& table, Operation operation) {
+  const Metadata& metadata = table.metadata();
+  if (metadata.encrypted) fail(ErrorKind::kRefused, "encrypted Iceberg tables are not supported");
+
+  std::string read_only = why_a_copy(table.files());
+  if (read_only.empty()) read_only = table.entry().read_only_reason();
+  if (!read_only.empty()) {
+    if (operation == Operation::kRead) return {"the table is read-only, because " + read_only};
+    fail(ErrorKind::kRefused, "the table is read-only, because {}", read_only);
+  }
+  if (operation == Operation::kRetention && !kGcEnabled.in(metadata.properties).value_or(true)) {
+    fail(ErrorKind::kRefused,
+         "the table has gc.enabled=false, so other tables may share its files; set it to true if none does");
+  }
+  if (operation == Operation::kOptimize && !metadata.current_schema().unwritable.empty()) {
+    fail(ErrorKind::kRefused, "its files cannot be rewritten: {}", metadata.current_schema().unwritable);
+  }
+  if (operation != Operation::kRead && table.entry().merges_changes()) {
+    fail(ErrorKind::kRefused, "changing tables through a REST catalog is not enabled yet");
+  }
+  if (const SnapshotInfo* head = metadata.head(); head != nullptr && operation == Operation::kOptimize) {
+    const auto deletes = head->summary.find("total-equality-deletes");
+    if (metadata.format_version >= 3 || (deletes != head->summary.end() && deletes->second != "0")) {
+      fail(ErrorKind::kRefused, "rewriting version 3 tables and equality deletes is not enabled yet");
+    }
+  }
+  return {};
+}
+
+}  // namespace laketend::iceberg

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+
+#include "laketend/iceberg/manifest.h"
+#include "laketend/iceberg/metadata.h"
+#include "laketend/parquet/output_file.h"
+
+namespace laketend::iceberg {
+
+// Which metrics a table wants for each column, by its write.metadata.metrics.* properties.
+class MetricsPolicy {
+ public:
+  explicit MetricsPolicy(const Metadata& metadata);
+
+  Metrics metrics_of(const parquet::OutputFile& file) const;
+
+ private:
+  struct Mode {
+    bool counts = true;
+    bool bounds = true;
+    std::optional<size_t> length = 16;  // of string and binary bounds
+  };
+
+  static Mode parse_mode(const std::string* text, const Mode& fallback);
+  void assign(const Metadata& metadata, const Field& field, const std::string& name, int64_t& defaults_left);
+
+  Mode default_;
+  std::map<int32_t, Mode> modes_;
+};
+
+}  // namespace laketend::iceberg

@@ -1,0 +1,125 @@
+#include "laketend/iceberg/orphans.h"
+
+#include <algorithm>
+
+#include "laketend/base/error.h"
+#include "laketend/base/text.h"
+#include "laketend/iceberg/catalog/metadata_file.h"
+#include "laketend/iceberg/expiry.h"
+#include "laketend/storage/location.h"
+
+namespace laketend::iceberg {
+namespace {
+
+constexpr uint64_t kFileStartBytes = 4096;
+
+// Without parsing, since only the start of a file is at hand, and a crashed writer's may end anywhere.
+std::optional<std::string> uuid_in(std::string_view text) {
+  for (const std::string_view key : {R"("table-uuid")", R"("view-uuid")"}) {
+    const size_t found = text.find(key);
+    if (found == std::string_view::npos) continue;
+    const std::string_view rest = text.substr(found + key.size());
+    const size_t open = rest.find_first_not_of(": \t\r\n");
+    if (open == std::string_view::npos || rest[open] != '"') continue;
+    const size_t close = rest.find('"', open + 1);
+    if (close != std::string_view::npos) return to_lower(rest.substr(open + 1, close - open - 1));
+  }
+  return std::nullopt;
+}
+
+std::optional<std::string> read_uuid(Store& store, const Entry& file) {
+  try {
+    std::string start(std::min(file.size, kFileStartBytes), '\0');
+    if (!start.empty()) store.open(file.location)->read(0, start);
+    if (auto uuid = uuid_in(start)) return uuid;
+    return uuid_in(metadata_text(store.read(file.location)));
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kNotFound && error.kind() != ErrorKind::kCorrupt) throw;
+    return std::nullopt;
+  }
+}
+
+// A failed commit is at most one version ahead. More means that the table has gone on elsewhere.
+bool is_from_a_later_state(const Metadata& metadata, const Entry& file) {
+  const auto current = parse_numbered_name(name_of(metadata.file));
+  const auto other = parse_numbered_name(name_of(file.location));
+  return current && other && to_millis(file.modified) > metadata.last_updated &&
+         (other->has_uuid != current->has_uuid ? other->has_uuid : other->version > current->version + 1);
+}
+
+void refuse_foreign_metadata(const TableFiles& files, const Entry& file) {
+  const Metadata& metadata = *files.metadata;
+  const auto uuid = read_uuid(*files.store, file);
+  if (uuid && uuid != metadata.uuid) {
+    fail(ErrorKind::kRefused,
+         "{} belongs to another table (UUID {}), whose files would look like orphans; move that table away, "
+         "or use expire, which removes no orphans",
+         file.location, *uuid);
+  }
+  if (uuid && is_from_a_later_state(metadata, file)) {
+    fail(ErrorKind::kRefused,
+         "{} is newer than the current metadata {}, so another catalog may be tracking this table; maintain "
+         "it "
+         "through that catalog",
+         file.location, name_of(metadata.file));
+  }
+}
+
+std::string_view path_without_host(std::string_view location) {
+  const size_t scheme = is_local(location) ? std::string_view::npos : location.find("://");
+  if (scheme == std::string_view::npos) return location.substr(std::min(location.find('/'), location.size()));
+  return location.substr(std::min(location.find('/', scheme + 3), location.size()));
+}
+
+}  // namespace
+
+ProtectedFiles::ProtectedFiles(const Metadata& metadata)
+    : names_{std::string(kVersionHint), std::string(name_of(metadata.file))} {
+  for (const MetadataLogEntry& entry : metadata.metadata_log) names_.emplace(name_of(entry.file));
+  for (const StatisticsFile& file : metadata.statistics) names_.emplace(name_of(file.path));
+  for (const auto& line : flink_recovery_lines(metadata)) {
+    const auto job = line.back()->summary.find("flink.job-id");
+    if (job != line.back()->summary.end() && !job->second.empty()) flink_jobs_.push_back(job->second);
+  }
+  for (const auto& [id, spec] : metadata.specs) {
+    for (const PartitionField& field : spec.fields) partition_names_.push_back(field.name);
+  }
+}
+
+bool ProtectedFiles::contains(std::string_view path) const {
+  const std::string_view name = name_of(path);
+  return names_.contains(name) || is_hidden_path(path, partition_names_) ||
+         std::ranges::any_of(flink_jobs_, [&](const std::string& job) { return name.starts_with(job); });
+}
+
+void refuse_shared_location(const TableFiles& files, const Listing& listing) {
+  if (!listing.nested_tables.empty()) {
+    fail(ErrorKind::kRefused,
+         "another table lies inside this one, at {}; move it away, or use expire, which removes no orphans",
+         listing.nested_tables.front());
+  }
+  std::set<std::string_view> own{name_of(files.metadata->file)};
+  for (const MetadataLogEntry& entry : files.metadata->metadata_log) own.insert(name_of(entry.file));
+  std::vector<const Entry*> unlogged;
+  for (const Entry& file : listing.files) {
+    const std::string_view path = relative_to(files.layout.root(), file.location).value_or("");
+    for (const std::string_view log : {"_delta_log/", "_versions/", ".hoodie/"}) {
+      if (!path.starts_with(log)) continue;
+      fail(ErrorKind::kRefused,
+           "a table of another format shares its location ({}), and its files would look like orphans", log);
+    }
+    if (is_metadata_name(name_of(path)) && !own.contains(name_of(path))) unlogged.push_back(&file);
+  }
+  files.in_parallel(unlogged.size(), [&](size_t i) { refuse_foreign_metadata(files, *unlogged[i]); });
+}
+
+std::string find_other_spelling(const std::string& root, const FileUses& uses) {
+  const std::string_view root_path = path_without_host(root);
+  if (root_path.empty()) return {};
+  for (const auto& [location, use] : uses.files) {
+    if (!relative_to(root, location) && relative_to(root_path, path_without_host(location))) return location;
+  }
+  return {};
+}
+
+}  // namespace laketend::iceberg

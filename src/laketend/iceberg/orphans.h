@@ -1,0 +1,34 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "laketend/iceberg/table_state.h"
+#include "laketend/table/retention.h"
+
+namespace laketend::iceberg {
+
+// The files that one state of a table needs although no snapshot reaches them.
+class ProtectedFiles {
+ public:
+  explicit ProtectedFiles(const Metadata& metadata);
+
+  // The path is relative to the table's location.
+  bool contains(std::string_view path) const;
+
+ private:
+  std::set<std::string, std::less<>> names_;
+  std::vector<std::string> flink_jobs_;
+  std::vector<std::string> partition_names_;
+};
+
+// Refuses where files that this table does not reach may be another table's.
+void refuse_shared_location(const TableFiles& files, const Listing& listing);
+
+// A file that is recorded with the table's path under another scheme or host, if there is one. The listing
+// may well hold that very file.
+std::string find_other_spelling(const std::string& root, const FileUses& uses);
+
+}  // namespace laketend::iceberg

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "laketend/base/schema.h"
+#include "laketend/iceberg/manifest_reader.h"
+#include "laketend/parquet/input_file.h"
+
+namespace laketend::iceberg {
+
+// Nothing if no scalar column has the id.
+const ScalarColumn* find_scalar(const std::vector<ScalarColumn>& columns, int32_t id);
+
+// A data file as `schema` sees it, with its identity partition values and without its deletes.
+parquet::InputFile input_file(const TableFiles& files, const ContentFile& file, const Schema& schema);
+
+// The columns in which version 3 keeps each row's id and last update.
+std::vector<Field> lineage_fields();
+// Their values for the rows that do not store them.
+std::vector<parquet::Sequence> inherited_lineage(const ManifestEntry& entry);
+
+}  // namespace laketend::iceberg

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "laketend/iceberg/json.h"
+#include "laketend/iceberg/metadata.h"
+
+namespace laketend::iceberg {
+
+// `name_mapping` is the value of schema.name-mapping.default, or null.
+TableSchema parse_schema(const Json& json, const std::string* name_mapping);
+
+// The name as Iceberg's writers spell it in Avro and Parquet: "a b" is "a_x20b".
+std::string storable_name(std::string_view name);
+
+}  // namespace laketend::iceberg

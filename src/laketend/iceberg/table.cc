@@ -1,0 +1,131 @@
+#include "laketend/iceberg/table.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "laketend/base/calendar.h"
+#include "laketend/base/error.h"
+#include "laketend/iceberg/operations.h"
+#include "laketend/iceberg/settings.h"
+#include "laketend/iceberg/snapshot.h"
+
+namespace laketend::iceberg {
+namespace {
+
+class IcebergTable final : public Table {
+ public:
+  IcebergTable(Runtime& runtime, std::unique_ptr<CatalogEntry> entry, std::string name)
+      : state_(runtime, std::move(entry)),
+        name_(std::move(name)),
+        location_(state_.files().layout.root()),
+        retention_(make_retention(state_)) {}
+
+  std::string_view format() const override { return "iceberg"; }
+  const std::string& location() const override { return location_; }
+  const std::string& name() const override { return name_; }
+  Store& store() const override { return *state_.files().store; }
+  Runtime& runtime() const override { return *state_.files().runtime; }
+
+  void refresh() override { state_.refresh(); }
+  std::vector<std::string> require(Operation operation) override { return pass_gate(state_, operation); }
+
+  std::optional<VersionId> head_version() override {
+    const SnapshotInfo* current = metadata().head();
+    return current == nullptr ? std::nullopt : std::optional(current->id);
+  }
+
+  Properties properties() override { return metadata().properties; }
+
+  std::shared_ptr<const Snapshot> head() override {
+    return load(metadata().head(), metadata().current_schema());
+  }
+
+  // With the schema that it was written in, as time travel reads it.
+  std::shared_ptr<const Snapshot> snapshot(VersionId version) override {
+    const SnapshotInfo* found = metadata().snapshot(version);
+    if (found == nullptr)
+      fail(ErrorKind::kNotFound, "the table has no snapshot {}; it may have expired", version);
+    const auto schema = metadata().schemas.find(found->schema_id.value_or(metadata().current_schema_id));
+    return load(found, schema == metadata().schemas.end() ? metadata().current_schema() : schema->second);
+  }
+
+  std::vector<Version> history() override {
+    std::vector<Version> versions;
+    for (const SnapshotInfo& info : metadata().snapshots) {
+      const auto operation = info.summary.find("operation");
+      versions.push_back({.id = info.id,
+                          .parent = info.parent,
+                          .time = from_millis(info.timestamp),
+                          .operation = operation == info.summary.end() ? "" : operation->second});
+    }
+    return versions;
+  }
+
+  VersionId version_at(Timestamp time) override {
+    const auto& log = metadata().snapshot_log;
+    const auto entry = std::find_if(log.rbegin(), log.rend(), [&](const SnapshotLogEntry& logged) {
+      return logged.timestamp <= to_millis(time);
+    });
+    if (entry == log.rend() || metadata().snapshot(entry->snapshot_id) == nullptr) {
+      fail(ErrorKind::kNotFound, "no snapshot is known to have been current at {}{}",
+           format_utc_millis(to_millis(time)),
+           log.empty() ? "" : "; the table's log begins at " + format_utc_millis(log.front().timestamp));
+    }
+    return entry->snapshot_id;
+  }
+
+  std::optional<VersionId> version_named(std::string_view ref_name) override {
+    const auto ref = metadata().refs.find(ref_name);
+    return ref == metadata().refs.end() ? std::nullopt : std::optional(ref->second.snapshot_id);
+  }
+
+  CommitOutcome commit_rewrite(const RewriteEdit& edit) override {
+    return iceberg::commit_rewrite(state_, edit);
+  }
+
+  std::unique_ptr<RestorePlan> plan_restore(VersionId target) override {
+    return iceberg::plan_restore(state_, snapshot(target));
+  }
+  CommitOutcome commit_restore(const RestorePlan& plan) override {
+    return iceberg::commit_restore(state_, plan);
+  }
+
+  CommitOutcome set_properties(const Properties& changes) override {
+    check_settable(changes);
+    return state_.commit_retrying(Operation::kSetProperties,
+                                  [&](CommitOutcome& outcome) -> std::optional<Change> {
+                                    const Change change{.set_properties = changes};
+                                    if (!change.shows_in(metadata())) return change;
+                                    outcome = {.status = CommitStatus::kCommitted, .version = head_version()};
+                                    return std::nullopt;
+                                  });
+  }
+
+  Retention& retention() override { return *retention_; }
+
+  bool checkpoint_is_due() override { return iceberg::checkpoint_is_due(state_); }
+  CheckpointOutcome checkpoint(const CheckpointRequest& request) override {
+    return iceberg::checkpoint(state_, request);
+  }
+
+ private:
+  const Metadata& metadata() const { return state_.metadata(); }
+
+  std::shared_ptr<const Snapshot> load(const SnapshotInfo* info, const TableSchema& schema) {
+    pass_gate(state_, Operation::kRead);
+    return std::make_shared<IcebergSnapshot>(state_.live_files(info), schema, state_.position_deletes());
+  }
+
+  TableState state_;
+  std::string name_;
+  std::string location_;
+  std::unique_ptr<Retention> retention_;
+};
+
+}  // namespace
+
+std::unique_ptr<Table> make_table(Runtime& runtime, std::unique_ptr<CatalogEntry> entry, std::string name) {
+  return std::make_unique<IcebergTable>(runtime, std::move(entry), std::move(name));
+}
+
+}  // namespace laketend::iceberg

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "laketend/iceberg/catalog/entry.h"
+#include "laketend/table/table.h"
+
+namespace laketend::iceberg {
+
+// Loads the table's current metadata.
+std::unique_ptr<Table> make_table(Runtime& runtime, std::unique_ptr<CatalogEntry> entry, std::string name);
+
+}  // namespace laketend::iceberg

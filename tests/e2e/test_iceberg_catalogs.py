@@ -1,0 +1,245 @@
+"""Finding and committing to Iceberg tables in SQL catalogs and by path."""
+
+import shutil
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, suppress
+from datetime import timedelta
+
+import pyarrow as pa
+import pytest
+from pyiceberg.exceptions import CommitFailedException
+
+from testkit import assert_same_rows, laketend, laketend_all, run, unchanged
+from testkit.iceberg import (
+    catalogless_warehouse,
+    events,
+    hadoop_warehouse,
+    local_path,
+    metadata_files,
+    sql_warehouse,
+)
+
+WRITES = [["optimize"], ["expire"], ["vacuum"], ["cleanup", "--confirm"], ["checkpoint"]]
+
+
+@pytest.fixture(params=["sqlite", "postgresql", "hadoop", "none"])
+def warehouse(request, tmp_path):
+    if request.param == "postgresql":
+        server = request.getfixturevalue("postgres")
+        uri = server.uri(server.new_database())
+        return sql_warehouse(tmp_path, uri.replace("postgresql:", "postgresql+psycopg2:"))
+    return {"sqlite": sql_warehouse, "hadoop": hadoop_warehouse, "none": catalogless_warehouse}[
+        request.param
+    ](tmp_path)
+
+
+def scan(*target):
+    return pa.ipc.open_stream(run("scan", *target, "--format", "arrow").output).read_all()
+
+
+@pytest.mark.parametrize("version", ["1", "2"])
+def test_pyiceberg_reads_and_appends_after_every_operation(warehouse, version):
+    table = warehouse.create("a.b.events", properties={"format-version": version})
+    ids = table.fill(3)
+    steps = [
+        lambda: table.laketend("checkpoint"),
+        lambda: table.laketend("optimize", "--verify"),
+        lambda: table.laketend("optimize", "--z-order-column", "id", "--z-order-column", "amount"),
+        lambda: table.sql("ALTER TABLE {} SET TBLPROPERTIES ('history.expire.min-snapshots-to-keep' = '2')"),
+        lambda: table.laketend("expire", "--older-than", "0", "--retain", ids[0]),
+    ]
+    for step in steps:
+        rows, previous = table.read(), table.metadata_file
+        step()
+        assert local_path(table.metadata()["metadata-log"][-1]["metadata-file"]) == previous
+        table.assert_usable(rows)
+    assert table.stored() == table.reached()
+    assert_same_rows(scan(*table.target), table.read())
+    assert_same_rows(scan(*table.target, "--as-of-version", ids[0]), events(0))
+    assert table.laketend("info")["format"] == "iceberg"
+    table.laketend("check", "--deep")
+    table.laketend("history")
+    table.laketend("maintain")
+
+
+def test_a_table_without_snapshots_needs_nothing(warehouse):
+    table = warehouse.create()
+    for command in [*WRITES, ["info"], ["history"], ["check"], ["maintain"]]:
+        assert table.laketend(*command)["version_after"] is None
+    assert scan(*table.target).num_rows == 0
+
+
+@pytest.mark.parametrize("warehouse", ["sqlite", "postgresql", "hadoop"], indirect=True)
+def test_no_append_is_lost_while_maintenance_runs(warehouse):
+    table = warehouse.create()
+    table.fill(2)
+
+    def append_all():
+        for first in range(6, 66, 3):
+            while True:
+                with suppress(CommitFailedException):
+                    table.append(events(first))
+                    break
+
+    with ThreadPoolExecutor(1) as pool:
+        writer = pool.submit(append_all)
+        while not writer.done():
+            for command in (["optimize"], ["checkpoint"], ["expire", "--older-than", "0", "--keep", "8"]):
+                assert run(*command, *table.target, status=None).status in (0, 4)
+        writer.result()
+    assert_same_rows(table.read(), events(0, 66))
+    table.laketend("check", "--deep")
+
+
+def test_all_takes_every_table_of_one_catalog_and_no_view(tmp_path):
+    warehouse = sql_warehouse(tmp_path)
+    for name in ("db.b", "db.deep.a"):
+        warehouse.create(name).fill(2)
+    with closing(sqlite3.connect(tmp_path / "catalog.db")) as database, database:
+        with suppress(sqlite3.OperationalError):
+            database.execute("ALTER TABLE iceberg_tables ADD COLUMN iceberg_type TEXT")
+        database.execute("INSERT INTO iceberg_tables VALUES ('lake', 'db', 'v', 'x', NULL, 'VIEW')")
+    results = laketend_all("optimize", "--all", *warehouse.flags)
+    assert sorted((result["table"], result["files_removed"]) for result in results) == [
+        ("db.b", 2),
+        ("db.deep.a", 2),
+    ]
+    assert "no table db.v" in run("info", "db.v", *warehouse.flags, status=1).stderr
+
+    sql_warehouse(tmp_path / "second", warehouse.flags[1], name="second").create("db.b")
+    assert "lake, second" in run("info", "db.b", *warehouse.flags, status=2).stderr
+    assert laketend("info", "db.b", *warehouse.flags, "--catalog-name", "second")["version_after"] is None
+
+
+def test_an_old_sql_catalog_keeps_its_columns_and_gets_both_locations(tmp_path):
+    table = sql_warehouse(tmp_path).create()
+    table.fill(2)
+    previous = table.load().metadata_location
+    with closing(sqlite3.connect(tmp_path / "catalog.db", isolation_level=None)) as database:
+        with suppress(sqlite3.OperationalError):
+            database.execute("ALTER TABLE iceberg_tables DROP COLUMN iceberg_type")
+        table.laketend("optimize")
+        ((*_, current, logged),) = rows = database.execute("SELECT * FROM iceberg_tables").fetchall()
+    assert (len(rows[0]), logged) == (5, previous)
+    assert local_path(current).name.startswith("00003-")
+
+
+def test_a_wrong_catalog_is_explained_without_its_password(tmp_path, postgres):
+    assert "absent.db" in run("info", "db.t", "--catalog", f"sqlite:///{tmp_path}/absent.db", status=1).stderr
+    assert not (tmp_path / "absent.db").exists()
+    assert "sqlite:///" in run("info", "db.t", "--catalog", "thrift:x", status=2).stderr
+    assert "namespace.table" in run("info", "t", "--catalog", postgres.uri(), status=2).stderr
+    assert "iceberg_tables" in run("info", "db.t", "--catalog", postgres.uri(), status=1).stderr
+    for password in ("hunter2", "hunter2%zz"):
+        failed = run(
+            "info", "db.t", "--catalog", postgres.uri().replace(postgres.password, password), status=None
+        )
+        assert failed.status != 0
+        assert "hunter2" not in failed.stderr
+
+
+def test_a_catalogs_table_is_read_only_by_path(tmp_path):
+    table = sql_warehouse(tmp_path).create()
+    table.fill(2)
+    table.age(timedelta(days=30))
+    with unchanged(tmp_path):
+        for command in WRITES:
+            assert "--catalog URI" in run(*command, table.root, status=3).stderr
+        assert "version-hint" in run("expire", table.root, "--catalog", "none", status=3).stderr
+        assert "--catalog URI" in run("expire", table.metadata_file, status=3).stderr
+        assert any("read-only" in warning for warning in laketend("info", table.root)["warnings"])
+        assert_same_rows(scan(table.root), events(0, 6))
+        assert_same_rows(scan(metadata_files(table.root)[1]), events(0))
+
+
+def test_a_hadoop_table_that_a_catalog_took_over_is_read_only_by_path(tmp_path):
+    table = hadoop_warehouse(tmp_path).create()
+    table.fill(2)
+    root, catalog = table.root, sql_warehouse(tmp_path).catalog
+    catalog.create_namespace("db")
+    catalog.register_table("db.events", str(table.metadata_file)).append(events(6))
+    with unchanged(root):
+        assert "--catalog URI" in run("vacuum", root, status=3).stderr
+    assert_same_rows(scan(root), events(0, 9))
+
+
+@pytest.mark.parametrize("hint", ["", "2", "99", "junk", None])
+def test_the_head_is_found_whatever_the_hint_says(tmp_path, hint):
+    table = hadoop_warehouse(tmp_path).create()
+    table.fill(4)
+    metadata_files(table.root)[3].unlink()
+    file = table.root / "metadata/version-hint.text"
+    file.unlink()
+    if hint is None:
+        assert "--catalog none" in run("optimize", table.root, status=3).stderr
+        table.target += ["--catalog", "none"]
+    else:
+        file.write_text(hint)
+    assert table.laketend("optimize")["files_removed"] == 4
+    assert file.read_text() == "6"
+    table.assert_usable(events(0, 12))
+
+
+def test_two_files_that_claim_one_version_stop_a_table_without_a_catalog(tmp_path):
+    table = catalogless_warehouse(tmp_path).create()
+    table.fill(2)
+    assert "--catalog none" in run("optimize", table.root, status=3).stderr
+    shutil.copy(
+        table.metadata_file, table.root / "metadata/00003-00000000-0000-0000-0000-000000000000.metadata.json"
+    )
+    with unchanged(table.root):
+        assert "both claim version 3" in run("optimize", *table.target, status=3).stderr
+
+
+def test_a_table_is_the_same_through_a_link_and_a_copy_reads_its_own_files(tmp_path):
+    table = hadoop_warehouse(tmp_path / "lake").create()
+    table.fill(2)
+    (tmp_path / "link").symlink_to(table.root)
+    laketend("optimize", tmp_path / "link")
+    assert "/link" not in table.metadata_file.read_text()
+    moved = shutil.move(table.root, tmp_path / "moved")
+    assert_same_rows(scan(moved), events(0, 6))
+
+
+@pytest.fixture
+def on_s3(tmp_path, minio, bucket):
+    """A Hadoop table in MinIO at version 1, and its metadata."""
+    table = sql_warehouse(tmp_path, **minio.iceberg_properties()).create(location=f"{bucket}/t")
+    table.fill(2)
+    metadata = table.load().metadata.model_dump_json().encode()
+    for path in minio.objects(f"{bucket}/t/metadata"):
+        if path.endswith(".json"):
+            minio.call("DELETE", f"{bucket}/t/metadata/{path}")
+    minio.put(f"{bucket}/t/metadata/v1.metadata.json", metadata)
+    minio.put(f"{bucket}/t/metadata/version-hint.text", b"1")
+    return f"{bucket}/t", metadata
+
+
+def test_a_stalled_commit_that_recreates_a_deleted_version_is_a_conflict(on_s3, minio, proxy):
+    table, metadata = on_s3
+
+    def overtake(request, forward):
+        if request.method == "PUT" and request.path.endswith("/v2.metadata.json"):
+            minio.put(f"{table}/metadata/v9.metadata.json", metadata)
+        return forward(request)
+
+    proxy.rule = overtake
+    assert laketend("optimize", table, env=minio.env(proxy.url))["files_added"] == 1
+    versions = {path for path in minio.objects(f"{table}/metadata") if path.endswith(".json")}
+    assert versions == {f"v{number}.metadata.json" for number in (1, 9, 10)}
+    assert minio.call("GET", f"{table}/metadata/version-hint.text") == b"10"
+
+
+def test_a_commit_to_s3_whose_answer_is_lost_is_made_once(on_s3, minio, proxy):
+    table, _ = on_s3
+    faults = [None]
+
+    def lose_answer(request, forward):
+        response = forward(request)
+        return faults.pop() if faults and request.method == "PUT" and "/v2." in request.path else response
+
+    proxy.rule = lose_answer
+    laketend("optimize", table, env=minio.env(proxy.url))
+    assert (faults, minio.call("GET", f"{table}/metadata/version-hint.text")) == ([], b"2")
+    laketend("check", table, "--deep", env=minio.env())
