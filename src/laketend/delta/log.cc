@@ -131,6 +131,8 @@ void Log::read_json(const Entry& file, Detail detail, const ActionSink& visit) {
     text.resize(text.size() + length);
     reader->read(offset, std::span(text).last(length));
     offset += length;
+    // What was held back has no line break, and searching it again would be quadratic.
+    if (offset < file.size && !std::string_view(text).substr(text.size() - length).contains('\n')) continue;
     const size_t whole_lines = offset == file.size ? text.size() : text.rfind('\n') + 1;
     Actions actions;
     parse_text(file.location, std::string_view(text).substr(0, whole_lines), detail, actions);
