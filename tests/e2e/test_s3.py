@@ -4,6 +4,8 @@ import io
 import json
 import os
 import signal
+import ssl
+import subprocess
 import threading
 from datetime import timedelta
 
@@ -14,7 +16,9 @@ from deltalake import DeltaTable, write_deltalake
 from testkit import assert_same_rows, checksum, laketend, laketend_all, run, start
 from testkit.delta import age_delta, append_each, read_delta
 from testkit.program import finish
+from testkit.proxy import Proxy, Response
 from testkit.s3 import ignore_conditions, is_commit, random_faults, s3_error
+from tools.environments import conda_environment
 
 PLACES = ["a b+c", "é&<x>", "50%3A=:"]
 LONG_AGO = 1_600_000_000
@@ -132,6 +136,20 @@ def test_local_tables_ignore_aws_settings(source):
 def test_missing_things_are_named(bucket, table, env):
     assert "NoSuchBucket" in run("info", f"{bucket}-not/t", env=env, status=1).stderr
     assert f"no table at {table}2" in run("info", f"{table}2", env=env, status=1).stderr
+
+
+def test_https_needs_a_trusted_certificate(minio, table, tmp_path):
+    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
+    request = "req -x509 -newkey ed25519 -nodes -subj /CN=test -addext subjectAltName=IP:127.0.0.1"
+    openssl = conda_environment("build") / "bin/openssl"
+    subprocess.run([openssl, *request.split(), "-keyout", key, "-out", certificate], check=True)
+    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    tls.load_cert_chain(certificate, key)
+    with Proxy(minio.url, tls=tls) as proxy:
+        env = minio.env(proxy.url)
+        assert "AWS_CA_BUNDLE" in run("info", table, env=env, status=1).stderr
+        assert not proxy.seen
+        assert laketend("optimize", table, env=env | {"AWS_CA_BUNDLE": str(certificate)})["files_added"] == 3
 
 
 def test_a_commit_whose_answer_is_lost_is_recognised(minio, proxy, table, source, env, read):
@@ -321,6 +339,13 @@ class TestCredentials:
         env = with_profile() | {"AWS_SHARED_CREDENTIALS_FILE": str(tmp_path / "credentials")}
         assert laketend("info", table, env=env)["files"] == 12
         assert "AWS_PROFILE" in run("info", table, env=env | {"AWS_PROFILE": "typo"}, status=2).stderr
+
+    def test_a_container_supplies_them(self, minio, table, with_profile):
+        keys = minio.temporary_credentials()
+        answer = Response(200, {}, json.dumps(keys | {"Token": keys["SessionToken"]}).encode())
+        with Proxy(minio.url, lambda *_: answer) as agent:
+            env = with_profile() | {"AWS_CONTAINER_CREDENTIALS_FULL_URI": f"{agent.url}/credentials"}
+            assert laketend("info", table, env=env)["files"] == 12
 
     def test_none_at_all_is_explained(self, proxy, table, with_profile):
         assert "no AWS credentials" in run("info", table, env=with_profile(), status=1).stderr

@@ -1,6 +1,7 @@
 """An HTTP proxy on loopback that adds latency and faults."""
 
 import socket
+import ssl
 import threading
 import time
 from collections.abc import Callable
@@ -72,7 +73,7 @@ def _read_body(stream: BufferedReader, headers: dict[str, str]) -> bytes:
 
 def _send(connection: socket.socket, start: str, headers: dict[str, str], body: bytes) -> None:
     head = "".join([start, "\r\n", *(f"{name}: {value}\r\n" for name, value in headers.items()), "\r\n"])
-    connection.sendall(head.encode("latin-1"), socket.MSG_MORE if body else 0)
+    connection.sendall(head.encode("latin-1"))
     if body:
         connection.sendall(body)
 
@@ -111,13 +112,17 @@ class Proxy:
     It runs on threads of this process, so its clients belong in other processes.
     """
 
-    def __init__(self, upstream: str, rule: Rule = pass_on, latency: float = 0.0) -> None:
+    def __init__(
+        self, upstream: str, rule: Rule = pass_on, latency: float = 0.0, tls: ssl.SSLContext | None = None
+    ) -> None:
         self.rule = rule
         self.latency = latency
         self.seen: list[Request] = []  # without their bodies
         self._upstream = upstream
         self._listener = socket.create_server(("127.0.0.1", 0), backlog=512)
-        self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
+        if tls:
+            self._listener = tls.wrap_socket(self._listener, server_side=True, do_handshake_on_connect=False)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._listener.getsockname()[1]}"
         threading.Thread(target=self._accept, daemon=True).start()
 
     def __enter__(self) -> Self:

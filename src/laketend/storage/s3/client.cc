@@ -131,6 +131,8 @@ std::string_view remedy(const Response& response) {
   if (response.status == 401 || response.status == 403)
     return "; check the credentials and their permissions";
   if (response.status >= 300 && response.status < 400) return "; check AWS_REGION and AWS_ENDPOINT_URL";
+  if (response.failure_is_permanent)
+    return "; check AWS_ENDPOINT_URL, and AWS_CA_BUNDLE for a private authority";
   if (response.status == 0) return "; check the network and AWS_ENDPOINT_URL";
   return may_pass(response) ? "; try again later" : "";
 }
