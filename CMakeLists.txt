@@ -30,6 +30,7 @@ find_package(libdeflate REQUIRED)
 find_package(PostgreSQL REQUIRED)
 
 include(cmake/layers.cmake)
+include(cmake/sanitizers.cmake)
 
 foreach(layer base storage parquet avro cluster table delta iceberg ops sql cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/laketend/${layer}/CMakeLists.txt)

@@ -9,6 +9,7 @@ function(laketend_layer name)
   add_library(laketend_${name} STATIC ${sources})
   target_include_directories(laketend_${name} PUBLIC ${PROJECT_SOURCE_DIR}/src)
   target_link_libraries(laketend_${name} PUBLIC ${arg_PUBLIC} PRIVATE ${arg_PRIVATE})
+  precompile_when_sanitized(laketend_${name})
 endfunction()
 
 # Builds the tests under the current folder as <name>_tests, linked with the remaining arguments.

@@ -5,6 +5,7 @@ include(GoogleTest)
 add_compile_options(-O0)
 
 add_subdirectory(support)
+add_subdirectory(fuzz)
 
 file(GLOB suites CONFIGURE_DEPENDS unit/*/CMakeLists.txt)
 foreach(suite ${suites})

@@ -9,7 +9,9 @@ from typing import NamedTuple
 from tools.bench import bench_command
 from tools.build import build_command, run_command
 from tools.lint import lint_command
+from tools.sanitize import fuzz_command
 from tools.shell import DevError, say
+from tools.soak import soak_command
 from tools.test import TIERS, test_command
 
 
@@ -27,6 +29,8 @@ COMMANDS = {
         lint_command, "[--fix] [--quick] [FILE...]", "Check layers, formatting, types and clang-tidy"
     ),
     "bench": Command(bench_command, "[FILTER] [--runs N] [--scale X]", "Time laketend against its peers"),
+    "soak": Command(soak_command, "[--kills N] [--seconds N]", "Kill laketend at random beside a writer"),
+    "fuzz": Command(fuzz_command, "[FILTER] [--seconds N]", "Fuzz the parsers"),
 }
 
 

@@ -6,6 +6,7 @@ from collections.abc import Callable
 
 from tools.build import BUILD, build, toolchain
 from tools.environments import python_environment
+from tools.sanitize import test_sanitized
 from tools.shell import CORES, DevError, call
 from tools.spark import install_spark
 
@@ -34,6 +35,7 @@ TIERS: dict[str, Callable[[list[str]], int]] = {
     "unit": _unit,
     "e2e": _end_to_end,
     "spark": _spark,
+    "sanitize": test_sanitized,
 }
 
 

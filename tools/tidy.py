@@ -31,7 +31,7 @@ def _compile_flags() -> dict[Path, list[str]]:
     return flags
 
 
-def _standard_library_flags() -> list[str]:
+def standard_library_flags() -> list[str]:
     """Points clang at the headers that the real compiler uses."""
     prefix = conda_environment("build")
     target = "x86_64-conda-linux-gnu"
@@ -66,7 +66,7 @@ def _affected(files: list[Path], sources: list[Path]) -> list[Path]:
 def run_clang_tidy(files: list[Path], fix: bool) -> bool:
     tidy = [str(conda_environment("lint") / "bin/clang-tidy"), "--quiet", *(["--fix"] if fix else [])]
     flags = _compile_flags()
-    standard_library = _standard_library_flags()
+    standard_library = standard_library_flags()
     markers = {source: _clean_marker(source, flags[source]) for source in _affected(files, sorted(flags))}
     pending = [source for source, marker in markers.items() if not marker.exists()]
     say(f"clang-tidy: {len(pending)} sources to check, {len(markers) - len(pending)} known to be clean")

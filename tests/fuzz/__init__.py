@@ -1,0 +1,1 @@
+"""Runs the libFuzzer targets of this folder. Started by `./dev fuzz`."""

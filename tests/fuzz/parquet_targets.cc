@@ -1,0 +1,93 @@
+#include <algorithm>
+#include <bit>
+#include <utility>
+
+#include "fuzz/memory_store.h"
+#include "fuzz/targets.h"
+#include "laketend/base/runtime.h"
+#include "laketend/parquet/format/footer.h"
+#include "laketend/parquet/format/page.h"
+#include "laketend/parquet/format/rle.h"
+#include "laketend/parquet/rewrite.h"
+#include "laketend/parquet/row_reader.h"
+#include "laketend/parquet/variant_json.h"
+
+namespace laketend::fuzz {
+namespace {
+
+void footer(std::string_view input) { parquet::parse_footer(input, 1 << 20); }
+
+void column_index(std::string_view input) { parquet::parse_column_index(input); }
+
+void page_header(std::string_view input) {
+  const parquet::ChunkMeta chunk{
+      .codec = parquet::Codec::kSnappy, .values = 1 << 20, .uncompressed_size = 1 << 20};
+  const parquet::PageHeader header = parquet::take_page_header(input, chunk);
+  require(header.compressed_size >= 0 && header.uncompressed_size >= 0 && header.values >= 0,
+          "sizes are checked");
+}
+
+void rle(std::string_view input) {
+  const int bit_width = static_cast<int>(take_byte(input) % 33);
+  std::vector<uint32_t> values((take_byte(input) * 3) + 1);
+  const uint32_t largest = parquet::decode_rle(input, bit_width, std::span(values));
+  require(largest == std::ranges::max(values), "the largest value is reported");
+  if (std::cmp_greater(std::bit_width(largest), bit_width)) return;
+
+  Bytes encoded;
+  parquet::encode_rle(std::span<const uint32_t>(values), bit_width, encoded);
+  std::vector<uint32_t> again(values.size());
+  parquet::decode_rle({encoded.data(), encoded.size()}, bit_width, std::span(again));
+  require(again == values, "values read back");
+  if (bit_width > 8) return;
+  std::vector<uint8_t> levels(values.size());
+  parquet::decode_rle(input, bit_width, std::span(levels));
+  require(std::ranges::equal(levels, values), "levels decode as indices do");
+}
+
+Field field(const char* name, Type type, std::vector<Field> children = {}) {
+  return {.name = name, .physical_name = name, .type = type, .children = std::move(children)};
+}
+
+// The input is a file with the columns of the seeds, and is packed with itself. Where Arrow can decode it and
+// the rewrite accepts it, the rows must be the same.
+void rewrite(std::string_view input) {
+  static Runtime runtime({.threads = 1});
+  const Schema schema{{field("id", Type::kInt64), field("text", Type::kString), field("real", Type::kDouble),
+                       field("flag", Type::kBoolean),
+                       field("list", Type::kList, {field("element", Type::kInt32)})}};
+  const auto store = make_memory_store();
+  store->put("/in", input);
+  const parquet::InputFile file{.location = "/in", .size = input.size()};
+  const parquet::RewriteTask task{.inputs = {file, file},
+                                  .output = {.schema = schema, .folder = "/"},
+                                  .stem = "out",
+                                  .target_size = 1 << 20};
+  const parquet::RewriteResult result = parquet::bin_pack(runtime, *store, task, [](uint64_t) {});
+  parquet::read_rows(*store, file, schema, [](const auto&) {});
+  for (const auto& group : result.groups) {
+    parquet::compare_row_counts(task, group);
+    try {
+      parquet::compare_values(runtime, *store, task, group);
+    } catch (const std::exception& error) {
+      require(false, error.what());
+    }
+  }
+}
+
+void variant(std::string_view input) {
+  const size_t metadata_size = take_byte(input);
+  if (metadata_size > input.size()) return;
+  std::string json;
+  parquet::append_variant_as_json(json, input.substr(0, metadata_size), input.substr(metadata_size));
+}
+
+}  // namespace
+
+std::vector<Target> targets() {
+  return {{"parquet_footer", footer},           {"parquet_column_index", column_index},
+          {"parquet_page_header", page_header}, {"parquet_rle", rle},
+          {"parquet_rewrite", rewrite},         {"variant", variant}};
+}
+
+}  // namespace laketend::fuzz

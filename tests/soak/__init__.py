@@ -1,0 +1,1 @@
+"""Kills the real binary at random while delta-rs writes the same table. Run by `./dev soak`."""

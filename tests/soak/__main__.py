@@ -1,0 +1,65 @@
+import argparse
+import random
+import shutil
+import sys
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from soak.killer import Killer
+from soak.sites import MinioSite, Site
+from testkit.proxy import Proxy
+from testkit.s3 import random_faults, running_minio
+
+_FAULT_RATE = 0.05
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="./dev soak", description="Kills laketend at random while delta-rs appends and deletes."
+    )
+    parser.add_argument("--on", choices=["local", "minio"], help="only there (default: both)")
+    parser.add_argument("--kills", type=int, default=250, help="kills at each place (default: 250)")
+    parser.add_argument("--seconds", type=float, default=600, help="time limit at each place (default: 600)")
+    parser.add_argument("--seed", type=int, default=random.randrange(10**6), help="fixes choices, not timing")
+    return parser
+
+
+@contextmanager
+def _site(place: str, folder: Path, seed: int) -> Iterator[Site]:
+    if place == "local":
+        yield Site("local", str(folder / "table"))
+        return
+    with running_minio(folder) as minio, Proxy(minio.url, random_faults(seed, _FAULT_RATE)) as proxy:
+        yield MinioSite(minio, proxy.url)
+
+
+def _tally(counts: Counter[Any]) -> str:
+    return ", ".join(f"{name}: {count}" for name, count in sorted(counts.items()))
+
+
+def main() -> None:
+    options = _parser().parse_args()
+    for place in [options.on] if options.on else ["local", "minio"]:
+        folder = Path(tempfile.mkdtemp(prefix="laketend-soak-"))
+        print(f"soaking on {place} with seed {options.seed}; a failure keeps {folder}", flush=True)
+        started = time.monotonic()
+        with _site(place, folder, options.seed) as site:
+            killer = Killer(site, options.seed)
+            killer.run(options.kills, started + options.seconds)
+        shutil.rmtree(folder)
+        if not killer.kills:
+            sys.exit(f"nothing was killed on {place}, so nothing was shown")
+        print(
+            f"{site.name}: no row lost, doubled or resurrected in {time.monotonic() - started:.0f} s\n"
+            f"  {killer.kills.total()} kills ({_tally(killer.kills)})\n"
+            f"  {killer.survivors.total()} runs ended first (by exit status, {_tally(killer.survivors)})\n"
+            f"  delta-rs committed {killer.writer.commits} times and lost {killer.writer.conflicts} races"
+        )
+
+
+main()

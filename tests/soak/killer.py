@@ -1,0 +1,98 @@
+"""Rounds of maintenance, writing and killing on one table."""
+
+import json
+import random
+import re
+import signal
+import subprocess
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+from soak.sites import Site
+from soak.writer import Writer
+from testkit.program import finish, laketend, start
+
+# With their weights.
+_COMMANDS = {
+    "optimize": 4,
+    "optimize --z-order-column key": 2,
+    "vacuum": 3,
+    "cleanup --keep 3 --older-than 7d --confirm": 1,
+    "checkpoint": 2,
+    "maintain --retention-hours 168": 2,
+}
+_ROUNDS_BETWEEN_AGEING = 8
+# Done, lost to a concurrent writer, outcome unknown.
+_HONEST_STATUSES = (0, 4, 5)
+
+
+def _wait_until_working(process: subprocess.Popen[bytes]) -> None:
+    """Most of a short run goes to loading libraries. Work begins once SIGTERM has a handler."""
+    while process.poll() is None:
+        caught = re.search(r"SigCgt:\s*(\w+)", Path(f"/proc/{process.pid}/status").read_text())
+        if caught and int(caught[1], 16) >> (signal.SIGTERM - 1) & 1:
+            return
+        time.sleep(0.002)
+
+
+class Killer:
+    def __init__(self, site: Site, seed: int) -> None:
+        self.site = site
+        self.writer = Writer(site, seed)
+        self.kills: Counter[str] = Counter()
+        self.survivors: Counter[int] = Counter()  # by exit status
+        self._random = random.Random(seed)
+        # The longest delay before a kill follows how long each command works. Its first run only measures.
+        self._windows: dict[str, float] = {}
+
+    def run(self, kills: int, deadline: float) -> None:
+        while self.kills.total() < kills and time.monotonic() < deadline:
+            for _ in range(_ROUNDS_BETWEEN_AGEING):
+                self._round()
+            self._recover()
+            self.writer.forget_versions()
+            self.site.age()
+
+    def _round(self) -> None:
+        commands = self._random.choices(
+            list(_COMMANDS), list(_COMMANDS.values()), k=self._random.randint(1, 2)
+        )
+        with ThreadPoolExecutor() as pool:
+            runs = [pool.submit(self._run_and_kill, command, self._random.random()) for command in commands]
+            for _ in range(self._random.randint(1, 2)):
+                self.writer.write()
+        for command, run in zip(commands, runs, strict=True):
+            if (status := run.result()) == -signal.SIGKILL:
+                self.kills[command.split()[0]] += 1
+            else:
+                self.survivors[status] += 1
+        self.writer.verify()
+
+    def _run_and_kill(self, command: str, share_of_window: float) -> int:
+        process = start("-o", "json", *command.split(), self.site.table, env=self.site.env)
+        _wait_until_working(process)
+        window = self._windows.get(command)
+        try:
+            process.wait(window and share_of_window * window)
+        except subprocess.TimeoutExpired:
+            process.kill()
+        finished = finish(process, None)
+        if finished.status == -signal.SIGKILL:
+            self._windows[command] *= 1.1
+        elif finished.status in _HONEST_STATUSES:
+            seconds = json.loads(finished.output)["seconds"]
+            self._windows[command] = ((window or seconds) + seconds) / 2
+        else:
+            raise AssertionError(f"{command} exited with {finished.status}: {finished.stderr}")
+        return finished.status
+
+    def _recover(self) -> None:
+        """Whatever the kills left, the table checks, a rerun finishes, and the next one has nothing to do."""
+        table, env = self.site.table, self.site.env
+        laketend("check", table, "--deep", env=env)
+        laketend("maintain", table, "--retention-hours", 168, env=env)
+        left = laketend("vacuum", table, "--dry-run", env=env)["files"]
+        assert not left, f"a finished run left {left}"
+        self.writer.verify()

@@ -1,0 +1,44 @@
+"""`./dev test sanitize` and `./dev fuzz`, and the clang builds behind them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from tools.build import BUILD, build, toolchain
+from tools.environments import conda_environment, python_environment
+from tools.shell import CORES, REPOSITORY, call
+from tools.tidy import standard_library_flags
+
+# The fuzzers share the first build, since a build costs more than their instrumentation does.
+SANITIZERS = {"address": "address,undefined,fuzzer-no-link", "thread": "thread"}
+
+
+def build_sanitized(kind: str, targets: Sequence[str] = ()) -> Path:
+    folder = BUILD / kind
+    options = [
+        f"-DCMAKE_CXX_COMPILER={conda_environment('lint') / 'bin/clang++-22'}",
+        f"-DCMAKE_CXX_FLAGS={' '.join(standard_library_flags())}",
+        f"-DCMAKE_BUILD_RPATH={conda_environment('build') / 'lib'}",
+        f"-DLAKETEND_SANITIZE={SANITIZERS[kind]}",
+    ]
+    build(targets, folder, options)
+    return folder
+
+
+def sanitizer_settings() -> dict[str, str]:
+    return {"UBSAN_OPTIONS": "print_stacktrace=1", "TSAN_OPTIONS": "halt_on_error=1"}
+
+
+def test_sanitized(arguments: list[str]) -> int:
+    """The unit tests under one kind of sanitizer, if the arguments start with it, else under each."""
+    kinds = list(SANITIZERS)
+    if arguments and arguments[0] in SANITIZERS:
+        kinds, arguments = arguments[:1], arguments[1:]
+    options = ["--output-on-failure", "--no-tests=error", "--progress", f"-j{CORES}", *arguments]
+    variables = toolchain() | sanitizer_settings()
+    return max(call("ctest", "--test-dir", build_sanitized(kind), *options, env=variables) for kind in kinds)
+
+
+def fuzz_command(arguments: list[str]) -> int:
+    return call(python_environment(), "-m", "fuzz", *arguments, env={"PYTHONPATH": f"{REPOSITORY}/tests"})
