@@ -1,6 +1,7 @@
 """Values that a careless rewrite changes or hides."""
 
 import math
+import struct
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 
@@ -37,6 +38,47 @@ def test_int96_reaches_from_year_1_to_9999(tmp_path, options, int96):
         append_files(tmp_path, [part], use_deprecated_int96_timestamps=legacy, store_schema=False)
     assert laketend("optimize", tmp_path, "--verify", *options)["files_added"] == 1
     assert_sound_rewrite(tmp_path, rows)
+
+
+@both_paths
+def test_int96_with_negative_nanoseconds_keeps_its_instant(tmp_path, options):
+    """Arrow long spelled a time before 1970 as the next midnight less some hours."""
+    at = datetime(1965, 3, 4, 6, tzinfo=UTC)
+    rows = pa.table({"id": [1, 2], "at": pa.array([at, None], INSTANT)})
+    append_files(create_table(tmp_path, rows.schema), [rows[1:]])
+    old = tmp_path / "old.parquet"
+    pq.write_table(rows[:1], old, use_deprecated_int96_timestamps=True, compression="none")
+    hour, day = 3600 * 10**9, (at.date() - date(1970, 1, 1)).days + 2_440_588
+    usual, negative = struct.pack("<qi", 6 * hour, day), struct.pack("<qi", -18 * hour, day + 1)
+    assert usual in old.read_bytes()
+    old.write_bytes(old.read_bytes().replace(usual, negative))
+    commit(tmp_path, [add_action(tmp_path, old)])
+    laketend("optimize", tmp_path, "--verify", *options)
+    (output,) = live_files(tmp_path)
+    assert set(pq.read_table(output)["at"].cast(INSTANT).to_pylist()) == {at, None}
+
+
+def test_bounds_from_an_old_arrow_are_not_believed(tmp_path):
+    rows = pa.table({"word": ["ant", "zzz"]})
+    append_files(create_table(tmp_path, rows.schema), [pa.table({"word": ["bee"]})])
+    old = tmp_path / "old.parquet"
+    pq.write_table(rows, old, compression="none", store_schema=False)
+    data = old.read_bytes()
+    footer = len(data) - 8 - int.from_bytes(data[-8:-4], "little")
+    version = b"version " + pa.__version__.encode()[:2]
+    old.write_bytes(data[:footer] + data[footer:].replace(b"zzz", b"sea").replace(version, b"version 10"))
+    commit(tmp_path, [add_action(tmp_path, old)])
+    laketend("optimize", tmp_path)
+    assert read_delta(tmp_path, "word > 'yak'")["word"].to_pylist() == ["zzz"]
+
+
+def test_outputs_keep_to_the_target_when_the_codec_is_weaker(tmp_path):
+    rows = pa.table({"text": [f"{i}{'y' * 1000}" for i in range(4000)]})
+    create_table(tmp_path, rows.schema)
+    append_files(tmp_path, split(rows, 20), compression="zstd", use_dictionary=False)
+    laketend("optimize", tmp_path, "--compression", "none", "--target-size", "1MB")
+    assert max(file.stat().st_size for file in live_files(tmp_path)) < 1.1 * 2**20
+    assert_same_rows(read_delta(tmp_path), rows)
 
 
 @both_paths

@@ -30,6 +30,7 @@ class FileSorter {
         store_(store),
         task_(task),
         progress_(progress),
+        unsorted_inputs_(order.unsorted_inputs),
         memory_(memory),
         keys_(runtime, store, task, order),
         // The rest is for reading and writing.
@@ -56,6 +57,7 @@ class FileSorter {
     const auto inputs = parquet::open_inputs(store_, task_, std::min(32 * kMiB, memory_ / 32));
     std::deque<ThreadPool::Job> decoding;
     for (size_t i = 0; i < task_.inputs.size(); ++i) {
+      if (i == unsorted_inputs_ && group_.inputs.empty()) break;
       const std::shared_ptr<parquet::OpenInput> input = inputs->next();
       if (!input->skip_reason.empty()) {
         result_.skipped.push_back({i, input->skip_reason});
@@ -88,6 +90,7 @@ class FileSorter {
   Store& store_;
   const parquet::RewriteTask& task_;
   const parquet::RewriteProgress& progress_;
+  size_t unsorted_inputs_;
   uint64_t memory_;
   KeyMaker keys_;
   ExternalSort sort_;

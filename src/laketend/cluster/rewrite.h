@@ -11,6 +11,7 @@ constexpr size_t kMaxZOrderColumns = 32;
 
 struct RowOrder {
   std::vector<FieldPath> columns;  // scalar columns of the task's output
+  size_t unsorted_inputs = 0;      // these come first; if all are skipped, the rest are left as they are
   bool interleave = false;         // z-order, else by one column after another
 };
 

@@ -66,7 +66,7 @@ class TaskRunner {
                               .target_size = plan_.target_size};
     if (options_.compression) task.output.codec = options_.compression;
 
-    const parquet::RewriteResult result = rewrite(task);
+    const parquet::RewriteResult result = rewrite(planned, task);
     for (const auto& group : result.groups) {
       Replacement& replacement = groups.emplace_back(Replacement{.outputs = group.outputs, .cluster = mark});
       for (const size_t input : group.inputs) replacement.inputs.push_back(planned.files[input]);
@@ -82,12 +82,14 @@ class TaskRunner {
     }
   }
 
-  parquet::RewriteResult rewrite(const parquet::RewriteTask& task) {
+  parquet::RewriteResult rewrite(const OptimizePlan::Task& planned, const parquet::RewriteTask& task) {
     const auto progress = [&](uint64_t bytes) {
       runtime_.report_progress("rewriting", std::min(done_bytes_ += bytes, total_bytes_), total_bytes_);
     };
     if (!plan_.clustering) return parquet::bin_pack(runtime_, store_, task, progress);
-    const cluster::RowOrder order{plan_.clustering->columns,
+    const auto unsorted =
+        std::ranges::count_if(planned.files, [&](size_t file) { return plan_.is_worthwhile({file}, 1); });
+    const cluster::RowOrder order{plan_.clustering->columns, static_cast<size_t>(unsorted),
                                   plan_.clustering->method == ClusterMethod::kZOrder};
     return cluster::sort_files(runtime_, store_, task, order, progress);
   }

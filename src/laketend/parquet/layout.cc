@@ -97,7 +97,7 @@ size_t width_of(const StoredNode& node, PhysicalType type) {
     case PhysicalType::kDouble:
       return 8;
     case PhysicalType::kInt96:
-      return 12;
+      return kInt96Size;
     default:
       return node.length;
   }

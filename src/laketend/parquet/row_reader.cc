@@ -30,7 +30,7 @@ void read_raw_batches(Store& store, const std::string& location, uint64_t size, 
   select_leaves(source.footer().schema, "", wanted, leaves);
   if (leaves.empty()) return;
   try {
-    const ArrowFile file(source);
+    const ArrowFile file(source, ArrowFile::Int96::kAsTimestamps);
     for (size_t i = 0; i < source.footer().row_groups.size(); ++i) file.read(i, leaves, nullptr, sink);
   } catch (...) {
     rethrow_with_context(location, ErrorKind::kCorrupt);

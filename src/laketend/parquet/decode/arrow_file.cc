@@ -10,8 +10,10 @@
 #include <parquet/properties.h>
 
 #include "laketend/parquet/arrow_status.h"
+#include "laketend/parquet/format/compression.h"
 #include "laketend/parquet/format/page.h"
 #include "laketend/parquet/format/writer_quirks.h"
+#include "laketend/parquet/pages/dictionary.h"
 
 namespace laketend::parquet {
 namespace {
@@ -87,23 +89,46 @@ std::vector<Page> fetch_headers(const SourceFile& source, const ChunkMeta& chunk
   return pages;
 }
 
+// The rows may all use the longest entry. Counting it at an eighth keeps the worst batch at eight times the
+// usual.
+uint64_t entry_size_of(const SourceFile& source, const ChunkMeta& chunk, const LoadedRanges& loaded,
+                       const PageHeader& header) {
+  const uint64_t average = header.uncompressed_size / std::max(header.values, 1);
+  const uint64_t repeats = std::max<int64_t>(chunk.values - header.values, 0);
+  if (chunk.type != PhysicalType::kByteArray || repeats * header.uncompressed_size <= kBatchBytes)
+    return average;
+  constexpr uint64_t kHeaderRoom = 256;
+  const ByteRange range{chunk.pages.offset,
+                        std::min(chunk.pages.length, kHeaderRoom + header.compressed_size)};
+  const LoadedRanges fetched = loaded.find(range) != nullptr ? loaded : source.load({range});
+  std::string_view page = fetched.at(range);
+  take_page_header(page, chunk);
+  Bytes entries(header.uncompressed_size);
+  decompress(chunk.codec, page.substr(0, header.compressed_size), entries);
+  return std::max(average,
+                  ValueTable(PlainValues::checked(entries.view(), header.values, 0), 0).longest() / 8);
+}
+
 // Checks the sizes that the pages claim, before Arrow believes them, and estimates what they decode to.
 uint64_t checked_decoded_size(const SourceFile& source, const ChunkMeta& chunk, const LoadedRanges& loaded) {
   constexpr uint64_t kSlotSize = 8;
   if (needs_full_decode(source.footer())) return chunk.uncompressed_size + (chunk.values * kSlotSize);
   const bool in_memory = loaded.find(chunk.pages) != nullptr;
+  const std::vector<Page> pages =
+      in_memory ? split_pages(loaded.at(chunk.pages), chunk) : fetch_headers(source, chunk);
+  const bool has_dictionary = !pages.empty() && pages.front().header.type == PageType::kDictionary;
+  const uint64_t entry_size = has_dictionary ? entry_size_of(source, chunk, loaded, pages.front().header) : 0;
   uint64_t size = 0;
-  uint64_t entry_size = 0;
-  for (const auto& [header, whole, body] :
-       in_memory ? split_pages(loaded.at(chunk.pages), chunk) : fetch_headers(source, chunk)) {
-    if (header.type == PageType::kDictionary)
-      entry_size = header.uncompressed_size / std::max(header.values, 1);
+  for (const auto& [header, whole, body] : pages) {
     if (!header.is_data()) continue;
-    size +=
-        std::max<uint64_t>(header.uncompressed_size,
-                           header.values * std::max(kSlotSize, header.uses_dictionary() ? entry_size : 0));
+    const uint64_t slot_size = std::max(kSlotSize, header.uses_dictionary() ? entry_size : 0);
+    size += std::max<uint64_t>(header.uncompressed_size, header.values * slot_size);
   }
   return size;
+}
+
+bool has_int96(const StoredNode& node) {
+  return node.type == PhysicalType::kInt96 || std::ranges::any_of(node.children, has_int96);
 }
 
 LoadedRanges load_unless_large(const SourceFile& source, const RowGroupMeta& group,
@@ -126,6 +151,7 @@ const std::shared_ptr<::parquet::FileMetaData>& ArrowFile::metadata() const {
   for (const auto& [key, value] : source_.footer().key_values) {
     if (key == "ARROW:schema") bytes[key.begin() - source_.footer_bytes().begin()] = '_';
   }
+  if (int96_ == Int96::kAsBytes && has_int96(source_.footer().schema)) bytes = with_int96_as_bytes(bytes);
   auto length = static_cast<uint32_t>(bytes.size());
   metadata_ = ::parquet::FileMetaData::Make(bytes.data(), &length);
   return metadata_;

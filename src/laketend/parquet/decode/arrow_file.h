@@ -17,7 +17,10 @@ namespace laketend::parquet {
 // A source file as Arrow's Parquet reader decodes it, in the file's own types. Thread-safe.
 class ArrowFile {
  public:
-  explicit ArrowFile(const SourceFile& source) : source_(source) {}
+  // Arrow's own conversion of INT96 to microseconds misreads negative nanoseconds.
+  enum class Int96 : uint8_t { kAsTimestamps, kAsBytes };
+
+  ArrowFile(const SourceFile& source, Int96 int96) : source_(source), int96_(int96) {}
 
   // Gives batches of a few megabytes, with the top-level columns that hold these leaves, which must ascend.
   // `loaded` holds their chunks; without it they are fetched, or streamed if they are very large.
@@ -28,6 +31,7 @@ class ArrowFile {
   const std::shared_ptr<::parquet::FileMetaData>& metadata() const;
 
   const SourceFile& source_;
+  Int96 int96_;
   mutable std::mutex mutex_;
   mutable std::shared_ptr<::parquet::FileMetaData> metadata_;
 };

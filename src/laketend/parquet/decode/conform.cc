@@ -12,6 +12,8 @@
 #include "laketend/base/text.h"
 #include "laketend/parquet/arrow_status.h"
 #include "laketend/parquet/arrow_types.h"
+#include "laketend/parquet/format/stored_schema.h"
+#include "laketend/parquet/pages/values.h"
 #include "laketend/parquet/variant_shredding.h"
 
 namespace laketend::parquet {
@@ -44,11 +46,31 @@ bool may_cast(arrow::Type::type from, arrow::Type::type to) {
   return from == arrow::Type::FIXED_SIZE_BINARY && to == arrow::Type::BINARY;
 }
 
+ArrayPtr from_int96(const arrow::FixedSizeBinaryArray& stored, const TypePtr& type) {
+  const bool nanos = static_cast<const arrow::TimestampType&>(*type).unit() == arrow::TimeUnit::NANO;
+  std::vector<int64_t> values(stored.offset() + stored.length());
+  for (int64_t i = 0; i < stored.length(); ++i) {
+    if (stored.IsNull(i)) continue;
+    const auto* const bytes = reinterpret_cast<const char*>(stored.GetValue(i));
+    Int128 value = int96_to_micros(bytes);
+    if (nanos) value = (value * 1000) + (load_little_endian<int64_t>(bytes) % 1000);
+    values[stored.offset() + i] = static_cast<int64_t>(value);
+    if (values[stored.offset() + i] != value) fail(ErrorKind::kRefused, "an INT96 timestamp is out of range");
+  }
+  return arrow::MakeArray(arrow::ArrayData::Make(
+      type, stored.length(), {stored.null_bitmap(), arrow::Buffer::FromVector(std::move(values))},
+      stored.null_count(), stored.offset()));
+}
+
 ArrayPtr conform_primitive(const Field& field, const ArrayPtr& stored) {
   const TypePtr type = to_arrow_type(field);
   if (stored->type()->Equals(*type)) return stored;
   if (arrow::is_binary_like(stored->type_id()) && arrow::is_binary_like(type->id()))
     return relabel(*stored, type);
+  if (type->id() == arrow::Type::TIMESTAMP &&
+      stored->type()->Equals(arrow::FixedSizeBinaryType(kInt96Size))) {
+    return from_int96(static_cast<const arrow::FixedSizeBinaryArray&>(*stored), type);
+  }
   if (!may_cast(stored->type_id(), type->id())) refuse_type(field, *stored);
   auto options = arrow::compute::CastOptions::Safe();
   // Readers see only microseconds of a column that the table declares in microseconds.

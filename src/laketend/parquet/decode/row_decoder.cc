@@ -68,7 +68,7 @@ BatchPtr without_deleted(const BatchPtr& batch, const RowSet& deleted, int64_t f
 }  // namespace
 
 RowDecoder::RowDecoder(const SourceFile& source, FieldMatch match)
-    : source_(source), match_(match), file_(source) {}
+    : source_(source), match_(match), file_(source, ArrowFile::Int96::kAsBytes) {}
 
 void RowDecoder::read_row_group(size_t row_group, std::span<const Field> fields, const LoadedRanges* loaded,
                                 const BatchSink& sink) const {

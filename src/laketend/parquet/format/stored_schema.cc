@@ -283,6 +283,26 @@ StoredNode read_schema(ThriftReader& in) {
   return root;
 }
 
+std::string with_int96_as_bytes(std::string_view footer) {
+  std::string patched;
+  size_t copied = 0;
+  ThriftReader in(footer);
+  const auto patch_element = [&] {
+    if (read_element(in).node.type != PhysicalType::kInt96) return;
+    // A later field overrides an earlier one, so the new type goes just before the element's end.
+    const size_t end = footer.size() - in.rest().size() - 1;
+    patched += footer.substr(copied, end - copied);
+    copied = end;
+    ThriftWriter out(patched, ThriftWriter::kAfterAnyField);
+    out.write_int32(1, static_cast<int>(PhysicalType::kFixedLength));
+    out.write_int32(2, kInt96Size);
+  };
+  in.read_struct([&](int id) {
+    if (id == 2) in.read_list(patch_element);
+  });
+  return patched.append(footer.substr(copied));
+}
+
 void write_schema(ThriftWriter& out, int id, const StoredNode& root) {
   out.begin_list(id, ThriftType::kStruct, count_nodes(root));
   write_node(out, root, true);

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 namespace laketend::parquet {
@@ -65,10 +66,15 @@ struct StoredNode {
   bool operator==(const StoredNode&) const = default;
 };
 
+// Nanoseconds of the day, then the Julian day.
+constexpr int32_t kInt96Size = 12;
+
 // Deeper than any real table, and shallow enough for levels to fit a byte.
 constexpr int kMaxSchemaDepth = 200;
 
 StoredNode read_schema(ThriftReader& in);
+// The same footer, but with its INT96 columns declared as twelve fixed bytes.
+std::string with_int96_as_bytes(std::string_view footer);
 void write_schema(ThriftWriter& out, int id, const StoredNode& root);
 
 }  // namespace laketend::parquet

@@ -80,7 +80,10 @@ class ThriftReader {
 // Appends to a string. Field id 0 stands for a list's item or the outermost struct.
 class ThriftWriter {
  public:
-  explicit ThriftWriter(std::string& out) : out_(out) {}
+  // As `last_id`, to go on with a struct whose fields so far are unknown.
+  static constexpr int kAfterAnyField = INT16_MAX;
+
+  explicit ThriftWriter(std::string& out, int last_id = 0) : out_(out), last_id_(last_id) {}
 
   template <typename Fields>
   void write_struct(int id, Fields fields) {
@@ -108,7 +111,7 @@ class ThriftWriter {
   void header(int id, ThriftType type);
 
   std::string& out_;
-  int last_id_ = 0;
+  int last_id_;
 };
 
 }  // namespace laketend::parquet

@@ -34,6 +34,8 @@ bool needs_full_decode(const Footer& footer) {
 bool has_reliable_statistics(const Footer& footer) {
   static constexpr auto kWriters = std::to_array<std::string_view>(
       {"parquet-mr", "parquet-cpp-arrow", "parquet-rs", "delta-rs", "DuckDB", "laketend"});
+  // Arrow once gave dictionary arrays no null count, and the bounds of their first chunk alone.
+  if (is_older(footer.created_by, "parquet-cpp-arrow version ", {12, 0})) return false;
   return footer.has_column_orders && std::ranges::any_of(kWriters, [&](std::string_view name) {
            return footer.created_by.starts_with(name);
          });

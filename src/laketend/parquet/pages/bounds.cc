@@ -6,7 +6,6 @@
 #include <tuple>
 #include <utility>
 
-#include "laketend/base/calendar.h"
 #include "laketend/base/text.h"
 #include "laketend/base/value.h"
 #include "laketend/parquet/layout.h"
@@ -61,10 +60,7 @@ Bounds real_bounds(PlainValues values) {
 
 Bounds int96_bounds(PlainValues values, size_t width) {
   using Limits = std::numeric_limits<int64_t>;
-  const auto [min, max] = extremes<int64_t>(values, width, Limits::min(), Limits::max(), [](const char* at) {
-    const auto day = static_cast<uint64_t>(load_little_endian<int32_t>(at + 8) - kJulianDayOfEpoch);
-    return static_cast<int64_t>((day * kMicrosPerDay) + (load_little_endian<int64_t>(at) / 1000));
-  });
+  const auto [min, max] = extremes<int64_t>(values, width, Limits::min(), Limits::max(), int96_to_micros);
   return {min, max};
 }
 

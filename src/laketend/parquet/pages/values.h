@@ -5,6 +5,7 @@
 #include <string_view>
 
 #include "laketend/base/bytes.h"
+#include "laketend/base/calendar.h"
 
 namespace laketend::parquet {
 
@@ -47,5 +48,11 @@ void for_each_encoded(PlainValues values, size_t width, Visit visit) {
 }
 
 constexpr int64_t kJulianDayOfEpoch = 2'440'588;
+
+// The nanoseconds are signed, as Spark reads them: Arrow used to write negative ones for times before 1970.
+inline int64_t int96_to_micros(const char* bytes) {
+  const auto day = static_cast<uint64_t>(load_little_endian<int32_t>(bytes + 8) - kJulianDayOfEpoch);
+  return static_cast<int64_t>((day * kMicrosPerDay) + (load_little_endian<int64_t>(bytes) / 1000));
+}
 
 }  // namespace laketend::parquet

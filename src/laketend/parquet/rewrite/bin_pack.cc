@@ -38,6 +38,16 @@ struct Limits {
   }
 };
 
+// Another codec is taken to do no better than halve the data.
+uint64_t size_in(std::optional<Codec> codec, const RowGroupMeta& group) {
+  uint64_t size = 0;
+  for (const ChunkMeta& chunk : group.chunks) {
+    const uint64_t recompressed = chunk.uncompressed_size / (codec == Codec::kUncompressed ? 1 : 2);
+    size += codec && codec != chunk.codec ? std::max(chunk.pages.length, recompressed) : chunk.pages.length;
+  }
+  return size;
+}
+
 // Reading, encoding and writing overlap: while the pool encodes one bundle, this thread writes the one before
 // and gathers the next.
 class BinPacker {
@@ -68,8 +78,7 @@ class BinPacker {
 
  private:
   bool fits(int64_t rows, uint64_t size) const {
-    return gathering_->rows() + rows <= kRowGroupRows &&
-           gathering_->stored_size() + size <= limits_.bundle_size &&
+    return gathering_->rows() + rows <= kRowGroupRows && gathering_->size() + size <= limits_.bundle_size &&
            gathering_->memory() + size <= limits_.bundle_memory;
   }
 
@@ -80,20 +89,23 @@ class BinPacker {
   void add_input(const std::shared_ptr<OpenInput>& input) {
     // Files can end only between bundles, and only between inputs does that start an independent group.
     if (!fits(input->live_rows(), input->file.input().size) &&
-        is_large(gathering_->rows(), gathering_->stored_size()))
+        is_large(gathering_->rows(), gathering_->size()))
       launch();
     const std::vector<RowGroupMeta>& row_groups = input->file.footer().row_groups;
     bool first = true;
     for (size_t i = 0; i < row_groups.size(); ++i) {
       const int64_t live_rows =
           row_groups[i].rows - static_cast<int64_t>(input->file.deleted_rows(row_groups[i]));
-      if (live_rows > 0) add_piece({input, i, live_rows, std::exchange(first, false)});
+      if (live_rows > 0)
+        add_piece(
+            {input, i, live_rows, size_in(task_.output.codec, row_groups[i]), std::exchange(first, false)});
     }
   }
 
   void add_piece(Piece piece) {
-    const uint64_t size = piece.meta().stored_size;
-    if (size > limits_.largest_piece || (piece.has_deletes() && size > task_.target_size)) {
+    const uint64_t size = piece.size;
+    const bool changes_size = piece.has_deletes() || size > piece.meta().stored_size;
+    if (size > limits_.largest_piece || (changes_size && size > task_.target_size)) {
       stream(piece);
       return;
     }
@@ -124,7 +136,7 @@ class BinPacker {
   void write_oldest() {
     Bundle& bundle = *in_flight_.front();
     output_->write(bundle.finish(result_.chunks), bundle.pieces());
-    progress_(bundle.stored_size());
+    for (const Piece& piece : bundle.pieces()) progress_(piece.meta().stored_size);
     memory_in_flight_ -= bundle.memory();
     in_flight_.pop_front();
   }

@@ -149,8 +149,8 @@ class Bundle::UnitEncoder {
 void Bundle::add(Piece piece) {
   const RowGroupMeta& meta = piece.meta();
   output_.rows += piece.live_rows;
-  stored_size_ += meta.stored_size;
-  memory_ += meta.stored_size + (meta.chunks.size() * kChunkOverhead);
+  size_ += piece.size;
+  memory_ += piece.size + (meta.chunks.size() * kChunkOverhead);
   if (piece.starts_input) memory_ += piece.input->file.footer_bytes().size();
   pieces_.push_back(std::move(piece));
 }

@@ -14,6 +14,7 @@ struct Piece {
   std::shared_ptr<OpenInput> input;
   size_t row_group = 0;
   int64_t live_rows = 0;
+  uint64_t size = 0;  // as stored, or as it may come out if that is more
   bool starts_input = false;
   LoadedRanges loaded;
 
@@ -26,7 +27,7 @@ class Bundle {
  public:
   const std::vector<Piece>& pieces() const { return pieces_; }
   int64_t rows() const { return output_.rows; }
-  uint64_t stored_size() const { return stored_size_; }
+  uint64_t size() const { return size_; }
   uint64_t memory() const { return memory_; }
 
   void add(Piece piece);
@@ -48,7 +49,7 @@ class Bundle {
   void plan_units(const Layout& layout);
 
   std::vector<Piece> pieces_;
-  uint64_t stored_size_ = 0;
+  uint64_t size_ = 0;
   uint64_t memory_ = 0;
   std::vector<Unit> units_;
   EncodedRowGroup output_;

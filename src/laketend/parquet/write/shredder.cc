@@ -148,13 +148,25 @@ class Shredder {
   }
 
   void encode_strings(const arrow::ArrayData& array) {
+    constexpr int32_t kShort = 32;
     const auto* const offsets = array.GetValues<int32_t>(1);
     const char* const bytes = array.GetValues<char>(2, 0);
+    const int32_t end = offsets[present_[present_.size() - 1] + 1];
+    char* out = values_.extend((present_.size() * kLengthSize) + (end - offsets[present_[0]]) + kShort);
     for (const int32_t position : present_) {
-      const int32_t length = offsets[position + 1] - offsets[position];
-      append_number(values_, length);
-      values_.append(bytes + offsets[position], length);
+      const int32_t start = offsets[position];
+      const int32_t length = offsets[position + 1] - start;
+      std::memcpy(out, &length, kLengthSize);
+      out += kLengthSize;
+      // A copy of constant size needs no call; the next value overwrites the excess.
+      if (length <= kShort && end - start >= kShort) {
+        std::memcpy(out, bytes + start, kShort);
+      } else if (length > 0) {
+        std::memcpy(out, bytes + start, length);
+      }
+      out += length;
     }
+    values_.resize(out - values_.data());
   }
 
   void encode_int96(const arrow::ArrayData& array) {

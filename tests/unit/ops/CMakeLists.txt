@@ -1,0 +1,1 @@
+laketend_tests(ops laketend_ops)
