@@ -11,7 +11,7 @@ import pytest
 from deltalake import DeltaTable, PostCommitHookProperties, write_deltalake
 
 from testkit import assert_same_rows, corpus_tables, laketend, unchanged
-from testkit.delta import actions, age_delta, commit, commit_path, read_delta
+from testkit.delta import actions, age_delta, commit, commit_path, data_path, read_delta
 from testkit.delta_log import (
     PAST_LOG_RETENTION,
     checkpoint_actions,
@@ -34,9 +34,7 @@ def touch(table):
 
 
 def files_with_statistics(table):
-    adds = DeltaTable(table).get_add_actions(flatten=True)
-    names = [name for name in adds.column_names if not name.startswith("deletion_vector")]
-    return pa.table({name: pa.chunked_array(adds[name]) for name in names})
+    return pa.table(DeltaTable(table).get_add_actions(flatten=False))
 
 
 @pytest.mark.parametrize("name", [name for name in corpus_tables("delta") if name not in LEFT_OUT])
@@ -185,11 +183,25 @@ def test_a_pin_keeps_its_log(tmp_path):
     assert len(read_delta(tmp_path, version=2)) == 3
 
 
-def test_nothing_goes_behind_a_damaged_checkpoint(tmp_path):
+@pytest.mark.parametrize("damaged", ["checkpoint", "commit", "data file"])
+def test_damage_to_what_would_stay_blocks_cleanup(tmp_path, damaged):
     expired_up_to_4(tmp_path, [3, 9])
-    checkpoint_path(tmp_path, 3).write_bytes(b"PAR1 and nothing more")
-    assert checkpoint_path(tmp_path, 3).name in laketend("checkpoint", tmp_path, status=1)["error"]
-    assert commit_path(tmp_path, 0).exists()
+    path = {
+        "checkpoint": checkpoint_path(tmp_path, 3),
+        "commit": commit_path(tmp_path, 6),
+        "data file": data_path(tmp_path, actions(tmp_path, "add")[0]),
+    }[damaged]
+    path.unlink() if damaged == "data file" else path.write_bytes(b"PAR1 and nothing more")
+    assert path.name in laketend("checkpoint", tmp_path, status=1)["error"]
+    assert commit_versions(tmp_path) == list(range(10))
+
+
+def test_a_linked_log_is_not_cleaned(tmp_path):
+    expired_up_to_4(tmp_path / "real", [3])
+    (tmp_path / "alias").mkdir()
+    (tmp_path / "alias/_delta_log").symlink_to(tmp_path / "real/_delta_log")
+    assert "symbolic link" in str(laketend("checkpoint", tmp_path / "alias")["warnings"])
+    assert commit_versions(tmp_path / "real") == list(range(10))
 
 
 @pytest.mark.parametrize(("protected_before", "oldest"), [(3, 3), (4, 0)])

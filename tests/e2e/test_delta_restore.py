@@ -85,6 +85,12 @@ def test_the_schema_rewinds_but_the_protocol_and_counters_do_not(tmp_path):
     assert_same_rows(read_delta(tmp_path), pa.table({"id": [0, -1]}))
 
 
+def test_turning_log_cleanup_back_on_is_a_warning(tmp_path):
+    numbered_table(tmp_path, 1)
+    set_property(tmp_path, "delta.enableExpiredLogCleanup", "false")
+    assert "delta.enableExpiredLogCleanup" in str(restore(tmp_path, 0)["warnings"])
+
+
 def change(table, properties, writer_features=None):
     (metadata,) = actions(table, "metaData", 0)
     protocol = {"minReaderVersion": 1, "minWriterVersion": 7, "writerFeatures": writer_features}

@@ -1,6 +1,7 @@
 """Delta Spark makes tables with each feature; we maintain them; it reads the same and writes on."""
 
 import json
+import re
 
 import pyarrow.parquet as pq
 import pytest
@@ -47,9 +48,7 @@ def test_row_ids_survive_optimize_checkpoint_and_restore(spark, tmp_path, mappin
         dict.fromkeys(enabled, "true") | {"columnMapping.mode": mapping},
     )
     for first in (0, 20):
-        sql(
-            f"INSERT INTO TABLE_ SELECT id, struct(string(-id)), ':' FROM range({first}, {first + 20}, 1, 2)"
-        )
+        sql(f"INSERT INTO TABLE_ SELECT id, struct(string(-id)), ':' FROM range({first}, {first + 20}, 1, 2)")
     sql("UPDATE TABLE_ SET s.a = 'updated' WHERE id % 7 = 0")
     before = spark_read_delta(spark, tmp_path, columns=WITH_ROW_IDS)
 
@@ -129,9 +128,7 @@ def test_widened_columns_with_v2_checkpoints_of_typed_statistics(spark, tmp_path
     )
     sql("INSERT INTO TABLE_ VALUES (1, 0.1, '2020-01-01', 1.25, '2020-01-01 00:00:00.000999')")
     sql("INSERT INTO TABLE_ VALUES (2, 0.2, '2020-01-02', 2.25, '2020-01-02 00:00:00.000999')")
-    sql(
-        "ALTER TABLE TABLE_ REPLACE COLUMNS (i LONG, f DOUBLE, d TIMESTAMP_NTZ, n DEC(30, 4), t TIMESTAMP)"
-    )
+    sql("ALTER TABLE TABLE_ REPLACE COLUMNS (i LONG, f DOUBLE, d TIMESTAMP_NTZ, n DEC(30, 4), t TIMESTAMP)")
     before = spark_read_delta(spark, tmp_path)
     assert_same_rows(scan(tmp_path), before)
     second = "i = 2 AND f > 0.2 AND d = '2020-01-02' AND n = 2.25 AND t = '2020-01-02 00:00:00.000999'"
@@ -180,6 +177,11 @@ def test_corpus_tables_after_restore_and_checkpoint(spark, corpus, name):
     assert_same_rows(spark_read_delta(spark, table, columns=columns), expected)
 
 
+def numbered_fields(table, add):
+    """Each stored field's type, id and name, in order."""
+    return re.findall(r"\w+ field_id=\d+ \S+", str(pq.ParquetFile(data_path(table, add)).schema))
+
+
 def test_iceberg_compatible_files_hold_partition_columns_and_nested_ids(spark, tmp_path):
     sql = create(
         spark,
@@ -188,11 +190,11 @@ def test_iceberg_compatible_files_hold_partition_columns_and_nested_ids(spark, t
         {"enableIcebergCompatV2": "true"},
     )
     sql("INSERT INTO TABLE_ SELECT 1, timestamp_seconds(id), map('k', array(id)) FROM range(0, 4, 1, 2)")
-    theirs = pq.read_schema(data_path(tmp_path, actions(tmp_path, "add")[0]))
+    theirs = numbered_fields(tmp_path, actions(tmp_path, "add")[0])
     before = spark_read_delta(spark, tmp_path)
     laketend("optimize", tmp_path)
     (add,) = actions(tmp_path, "add")
-    ours = pq.read_schema(data_path(tmp_path, add))
-    assert ours.remove_metadata().equals(theirs.remove_metadata(), check_metadata=True)
+    assert len(theirs) == 6
+    assert numbered_fields(tmp_path, add) == theirs
     assert json.loads(add["stats"])["numRecords"] == 4
     assert_same_rows(spark_read_delta(spark, tmp_path), before)

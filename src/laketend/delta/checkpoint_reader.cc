@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include <arrow/array.h>
+#include <arrow/memory_pool.h>
 #include <arrow/record_batch.h>
 
 #include "laketend/base/bytes.h"
@@ -190,6 +191,8 @@ void read_checkpoint_file(Store& store, const Entry& file, Detail detail, std::s
   };
   parquet::read_raw_batches(store, file.location, file.size, take,
                             [&](const std::string& leaf) { return is_wanted(leaf, detail); });
+  // The list of files is about to be at its largest.
+  arrow::default_memory_pool()->ReleaseUnused();
 }
 
 }  // namespace laketend::delta

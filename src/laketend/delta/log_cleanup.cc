@@ -10,6 +10,7 @@
 #include "laketend/base/runtime.h"
 #include "laketend/delta/pins.h"
 #include "laketend/storage/location.h"
+#include "laketend/table/availability.h"
 #include "laketend/table/lease.h"
 
 namespace laketend::delta {
@@ -24,6 +25,7 @@ struct CleanupPlan {
   std::vector<Entry> commits;
   std::vector<Entry> checkpoints;
   std::vector<Entry> sidecars;
+  VersionId boundary = 0;  // the oldest version that stays
   std::optional<Checkpoint> first_kept;
   std::vector<std::string> warnings;
 
@@ -81,6 +83,16 @@ std::vector<Entry> unused_sidecars(Log& log, VersionId boundary) {
   return sidecars;
 }
 
+// Store::stat follows links; only a listing of the parent shows one.
+bool is_link(Store& store, const std::string& location) {
+  bool found = false;
+  if (!is_local(location)) return found;
+  store.list(std::string(parent_of(location)), {}, [&](const Entry& entry) {
+    found |= entry.location == location && entry.kind == EntryKind::kLink;
+  });
+  return found;
+}
+
 CleanupPlan plan_cleanup(DeltaTable& table, bool head_has_checkpoint) {
   CleanupPlan plan;
   const auto head = table.head_state();
@@ -110,6 +122,13 @@ CleanupPlan plan_cleanup(DeltaTable& table, bool head_has_checkpoint) {
     (name.kind == LogName::Kind::kCheckpoint ? plan.checkpoints : plan.commits).push_back(entry);
   }
   plan.sidecars = unused_sidecars(table.log(), boundary);
+  plan.boundary = boundary;
+  if (plan.empty()) return plan;
+  for (const std::string& folder :
+       {table.log().folder(), join_location(table.log().folder(), kSidecarFolder)}) {
+    if (!is_link(table.store(), folder)) continue;
+    return {.warnings = {fmt::format("the log was not cleaned: {} is a symbolic link", folder)}};
+  }
   return plan;
 }
 
@@ -126,13 +145,19 @@ void delete_files(Store& store, Lease& lease, std::span<const Entry> files) {
   }
 }
 
-// What is about to go is the only way to rebuild that checkpoint's version if it is damaged.
-void require_readable(Log& log, const Checkpoint& checkpoint) {
+// What is about to go may be the only way back from damage to what stays.
+void require_intact(DeltaTable& table, const CleanupPlan& plan) {
+  Log& log = table.log();
+  std::vector<int64_t> kept;
+  for (const auto& [version, entry] : log.all().commits) {
+    if (version >= plan.boundary) kept.push_back(version);
+  }
   try {
-    log.read_checkpoint(checkpoint, Detail::kRowCounts, [](Actions&) {});
+    if (plan.first_kept) log.read_checkpoint(*plan.first_kept, Detail::kRowCounts, [](Actions&) {});
+    log.read_commits(kept, Detail::kPaths, [](int64_t, Actions&) {});
+    require_readable(table, log.head());
   } catch (...) {
-    rethrow_with_context(fmt::format(
-        "the log was not cleaned, as the checkpoint of version {} cannot be read", checkpoint.version));
+    rethrow_with_context("the log was not cleaned");
   }
 }
 
@@ -140,12 +165,13 @@ void require_readable(Log& log, const Checkpoint& checkpoint) {
 
 void clean_log(DeltaTable& table, bool dry_run, CheckpointOutcome& outcome) {
   CleanupPlan plan = plan_cleanup(table, dry_run);
+  if (dry_run && !plan.empty()) require_intact(table, plan);
   if (!dry_run && !plan.empty()) {
     Lease lease(table, "log cleanup");
     table.refresh();
     table.require(Operation::kCheckpoint);
     plan = plan_cleanup(table, false);
-    if (plan.first_kept) require_readable(table.log(), *plan.first_kept);
+    require_intact(table, plan);
     table.refresh();
     for (const auto* files : {&plan.commits, &plan.checkpoints, &plan.sidecars}) {
       table.runtime().check_cancelled();

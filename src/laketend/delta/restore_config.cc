@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "laketend/base/error.h"
+#include "laketend/base/text.h"
 #include "laketend/base/units.h"
 #include "laketend/delta/columns.h"
 #include "laketend/delta/json.h"
@@ -14,6 +15,7 @@ namespace laketend::delta {
 namespace {
 
 constexpr std::string_view kMaxColumnId = "delta.columnMapping.maxColumnId";
+constexpr std::string_view kTransactionRetention = "delta.setTransactionRetentionDuration";
 constexpr std::string_view kIdentityMark = "delta.identity.highWaterMark";
 
 // They describe the log, which a restore does not rewind.
@@ -87,6 +89,25 @@ void warn_if_shorter(const Config& head, const Config& target, std::string_view 
                                  key, format_duration(before), format_duration(after)));
 }
 
+void warn_if_more_expires(const Config& head, const Config& target, std::vector<std::string>& warnings) {
+  warn_if_shorter(head, target, kDeletedFileRetention, kDefaultDeletedFileRetention, warnings);
+  warn_if_shorter(head, target, kLogRetention, kDefaultLogRetention, warnings);
+  const auto cleans_log = [](const Config& config) {
+    return config.text(kEnableLogCleanup).and_then(parse_boolean).value_or(true);
+  };
+  if (cleans_log(target) && !cleans_log(head)) {
+    warnings.push_back(fmt::format(
+        "the restore turns log cleanup back on; set {} to false again to keep the log", kEnableLogCleanup));
+  }
+  const auto lifetime = [](const Config& config) {
+    return config.text(kTransactionRetention).and_then(parse_interval).value_or(Duration::max());
+  };
+  if (lifetime(target) < lifetime(head)) {
+    warnings.push_back(fmt::format("the restore shortens {} to {}", kTransactionRetention,
+                                   format_duration(lifetime(target))));
+  }
+}
+
 }  // namespace
 
 Config restored_config(const Config& head, const Config& target, std::vector<std::string>& warnings) {
@@ -96,7 +117,7 @@ Config restored_config(const Config& head, const Config& target, std::vector<std
          kColumnMappingMode, target.text(kColumnMappingMode).value_or("none"),
          head.text(kColumnMappingMode).value_or("none"));
   }
-  if (target.preserves_row_ids() && !head.assigns_row_ids()) {
+  if (target.assigns_row_ids() && !head.assigns_row_ids()) {
     fail(
         ErrorKind::kRefused,
         "row tracking has since been suspended or dropped, so old row ids could be given out twice; choose a "
@@ -106,8 +127,7 @@ Config restored_config(const Config& head, const Config& target, std::vector<std
   config.metadata.id = head.metadata.id;
   config.metadata.schema = with_furthest_identity_marks(target.metadata.schema, head.metadata.schema);
   config.metadata.configuration = restored_properties(head, target);
-  warn_if_shorter(head, target, kDeletedFileRetention, kDefaultDeletedFileRetention, warnings);
-  warn_if_shorter(head, target, kLogRetention, kDefaultLogRetention, warnings);
+  warn_if_more_expires(head, target, warnings);
   return config;
 }
 

@@ -60,7 +60,7 @@ class ScriptedStore final : public Store {
   std::shared_ptr<Store> inner_ = make_local_store();
 };
 
-// One table, opened by us and by a rival writer. Commits never open data files, so there are none.
+// One table, opened by us and by a rival writer. Commits never open data files, so they hold no rows.
 class DeltaTest : public testing::Test {
  protected:
   static constexpr int64_t kRowsPerFile = 10;
@@ -72,7 +72,9 @@ class DeltaTest : public testing::Test {
   }
 
   parquet::OutputFile new_file(int64_t rows = kRowsPerFile) const {
-    return {.location = folder_ / (random_uuid() + ".parquet"), .size = 100, .rows = rows};
+    const std::string location = folder_ / (random_uuid() + ".parquet");
+    store_->put(location, "rows");
+    return {.location = location, .size = 4, .rows = rows};
   }
 
   void rival_appends() { append_files(rival_, std::vector{new_file()}); }
