@@ -116,7 +116,7 @@ class FolderCatalog(NoopCatalog):
         )
         version = int(re.findall(r"\d+", Path(current.metadata_location).name)[0]) + 1
         file = self._publish(self._root(table.name()), version, updated)
-        return CommitTableResponse(**{"metadata": updated, "metadata-location": file})
+        return CommitTableResponse.model_validate({"metadata": updated, "metadata-location": file})
 
 
 @dataclass
