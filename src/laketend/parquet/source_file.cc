@@ -4,8 +4,9 @@
 
 #include "laketend/base/bytes.h"
 #include "laketend/base/error.h"
+#include "laketend/base/raw_vector.h"
 #include "laketend/base/threads.h"
-#include "laketend/storage/store.h"
+#include "laketend/storage/mapping_reader.h"
 
 namespace laketend::parquet {
 namespace {
@@ -31,9 +32,9 @@ std::vector<ByteRange> coalesce(std::vector<ByteRange> ranges, uint64_t gap) {
 }  // namespace
 
 const char* LoadedRanges::find(ByteRange range) const {
-  for (const auto& [offset, bytes] : parts_) {
-    if (range.offset >= offset && range.end() <= offset + bytes->size())
-      return bytes->data() + (range.offset - offset);
+  for (const auto& [held, bytes] : parts_) {
+    if (range.offset >= held.offset && range.end() <= held.end())
+      return bytes.get() + (range.offset - held.offset);
   }
   return nullptr;
 }
@@ -57,11 +58,28 @@ SourceFile::SourceFile(Store& store, const InputFile& input)
 
 SourceFile::~SourceFile() = default;
 
-void SourceFile::load_tail(uint64_t length) {
-  auto bytes = std::make_shared<Bytes>(length);
-  reader_->read(input_.size - length, *bytes);
-  tail_.parts_ = {{input_.size - length, std::move(bytes)}};
+LoadedRanges SourceFile::fetch(const std::vector<ByteRange>& ranges) const {
+  LoadedRanges loaded;
+  auto* const mapper = dynamic_cast<MappingReader*>(reader_.get());
+  std::vector<std::pair<uint64_t, std::span<char>>> requests;
+  for (const ByteRange& range : ranges) {
+    if (auto mapped = mapper != nullptr ? mapper->map(range.offset, range.length) : nullptr) {
+      loaded.parts_.push_back({range, std::move(mapped)});
+      continue;
+    }
+    const auto buffer = std::make_shared<Bytes>(range.length);
+    loaded.parts_.push_back({range, {buffer, buffer->data()}});
+    for (uint64_t done = 0; done < range.length; done += kRequestSize) {
+      requests.emplace_back(range.offset + done,
+                            std::span(buffer->data() + done, std::min(kRequestSize, range.length - done)));
+    }
+  }
+  for_each_concurrently(requests.size(), concurrency_,
+                        [&](size_t i) { reader_->read(requests[i].first, requests[i].second); });
+  return loaded;
 }
+
+void SourceFile::load_tail(uint64_t length) { tail_ = fetch({{input_.size - length, length}}); }
 
 void SourceFile::read_footer(Store& store) {
   const uint64_t size = input_.size;
@@ -104,20 +122,10 @@ uint64_t SourceFile::deleted_rows(const RowGroupMeta& group) const {
 }
 
 LoadedRanges SourceFile::load(std::vector<ByteRange> ranges) const {
-  LoadedRanges loaded = tail_;
   std::erase_if(ranges,
                 [&](const ByteRange& range) { return range.length == 0 || tail_.find(range) != nullptr; });
-  std::vector<std::pair<uint64_t, std::span<char>>> requests;
-  for (const ByteRange& range : coalesce(std::move(ranges), is_remote() ? kMiB : 16 * kKiB)) {
-    const auto bytes = std::make_shared<Bytes>(range.length);
-    loaded.parts_.push_back({range.offset, bytes});
-    for (uint64_t done = 0; done < range.length; done += kRequestSize) {
-      requests.emplace_back(range.offset + done,
-                            std::span(bytes->data() + done, std::min(kRequestSize, range.length - done)));
-    }
-  }
-  for_each_concurrently(requests.size(), concurrency_,
-                        [&](size_t i) { reader_->read(requests[i].first, requests[i].second); });
+  LoadedRanges loaded = fetch(coalesce(std::move(ranges), is_remote() ? kMiB : 16 * kKiB));
+  loaded.parts_.insert(loaded.parts_.end(), tail_.parts_.begin(), tail_.parts_.end());
   return loaded;
 }
 

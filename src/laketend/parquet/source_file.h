@@ -7,7 +7,6 @@
 #include <string_view>
 #include <vector>
 
-#include "laketend/base/raw_vector.h"
 #include "laketend/base/units.h"
 #include "laketend/parquet/format/footer.h"
 #include "laketend/parquet/input_file.h"
@@ -29,8 +28,8 @@ class LoadedRanges {
  private:
   friend class SourceFile;
   struct Part {
-    uint64_t offset;
-    std::shared_ptr<Bytes> bytes;
+    ByteRange range;
+    std::shared_ptr<const char> bytes;
   };
   std::vector<Part> parts_;
 };
@@ -59,6 +58,7 @@ class SourceFile {
   void read(uint64_t offset, std::span<char> out) const;
 
  private:
+  LoadedRanges fetch(const std::vector<ByteRange>& ranges) const;
   void load_tail(uint64_t length);
   void read_footer(Store& store);
   void check_against_table() const;

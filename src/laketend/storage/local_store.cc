@@ -7,6 +7,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -15,6 +16,7 @@
 #include "laketend/base/threads.h"
 #include "laketend/base/units.h"
 #include "laketend/storage/location.h"
+#include "laketend/storage/mapping_reader.h"
 #include "laketend/storage/posix_file.h"
 
 namespace laketend {
@@ -76,7 +78,7 @@ class StagedFile {
   std::string path_;
 };
 
-class LocalReader final : public FileReader {
+class LocalReader final : public MappingReader {
  public:
   LocalReader(const std::string& path, std::shared_ptr<Counters> counters)
       : file_(path, O_RDONLY), counters_(std::move(counters)) {}
@@ -85,6 +87,23 @@ class LocalReader final : public FileReader {
     file_.read(offset, out);
     ++counters_->requests;
     counters_->bytes_read += out.size();
+  }
+
+  std::shared_ptr<const char> map(uint64_t offset, uint64_t length) override {
+    constexpr uint64_t kSmallestMapping = 128 * kKiB;  // less is quicker to copy
+    if (length < kSmallestMapping || offset + length > file_.size()) return nullptr;
+    const uint64_t lead = offset % static_cast<uint64_t>(::sysconf(_SC_PAGESIZE));
+    const size_t size = lead + length;
+    void* const start =
+        ::mmap(nullptr, size, PROT_READ, MAP_SHARED, file_.descriptor(), static_cast<off_t>(offset - lead));
+    if (start == MAP_FAILED) return nullptr;
+    std::shared_ptr<const char> bytes(static_cast<const char*>(start) + lead,
+                                      [start, size](const char*) { ::munmap(start, size); });
+    // Reading it all now makes a disk error a return value, where a later page fault would be a signal.
+    if (::madvise(start, size, MADV_POPULATE_READ) != 0) return nullptr;
+    ++counters_->requests;
+    counters_->bytes_read += length;
+    return bytes;
   }
 
  private:

@@ -9,6 +9,7 @@
 #include <parquet/metadata.h>
 #include <parquet/properties.h>
 
+#include "laketend/base/raw_vector.h"
 #include "laketend/parquet/arrow_status.h"
 #include "laketend/parquet/format/compression.h"
 #include "laketend/parquet/format/page.h"
