@@ -44,7 +44,7 @@ Json timestamp_json(const arrow::Array& array, int64_t row) {
 }
 
 Json decimal_json(const arrow::Array& array, int64_t row) {
-  const auto unscaled = load_little_endian<Int128>(at<arrow::FixedSizeBinaryArray>(array, row).data());
+  const auto unscaled = load_little_endian<Int128>(&at<arrow::FixedSizeBinaryArray>(array, row).front());
   return Json::number(
       format_decimal(unscaled, static_cast<const arrow::DecimalType&>(*array.type()).scale()));
 }

@@ -63,7 +63,7 @@ std::string read_payload(Store& store, const std::string& location, const Deleti
 }
 
 parquet::RowSet parse_payload(std::string_view payload, int64_t cardinality) {
-  if (payload.size() < kWord || load_little_endian<uint32_t>(payload.data()) != kMagic) {
+  if (payload.size() < kWord || load_little_endian<uint32_t>(&payload.front()) != kMagic) {
     fail(ErrorKind::kCorrupt, "it is not a portable Roaring bitmap");
   }
   parquet::RowSet rows = parquet::RowSet::from_portable(payload.substr(kWord));
