@@ -11,7 +11,7 @@ import pytest
 from pyiceberg.expressions import EqualTo, GreaterThanOrEqual, IsNaN, IsNull, LessThanOrEqual, NotNull
 from pyiceberg.types import DoubleType, LongType, StringType
 
-from testkit import assert_same_rows, run, unchanged
+from testkit import assert_same_rows, unchanged
 from testkit.iceberg import events, sql_warehouse
 
 
@@ -219,7 +219,8 @@ def test_a_type_that_cannot_be_written_stops_only_compaction(warehouse):
     table.fill(2)
     shape = {"id": 4, "name": "shape", "required": False, "type": "geometry(srid:4326)"}
     table.edit(lambda metadata: metadata["schemas"][0]["fields"].append(shape))
-    assert "geometry" in run("optimize", *table.target, status=3).stderr
+    result = table.laketend("optimize")
+    assert (result["files_removed"], "geometry" in result["warnings"][0]) == (0, True)
     assert table.laketend("expire", "--older-than", "0")["snapshots_after"] == 1
 
 

@@ -40,18 +40,6 @@ std::vector<std::string> pass_gate(const TableState& table, Operation operation)
     fail(ErrorKind::kRefused,
          "the table has gc.enabled=false, so other tables may share its files; set it to true if none does");
   }
-  if (operation == Operation::kOptimize && !metadata.current_schema().unwritable.empty()) {
-    fail(ErrorKind::kRefused, "its files cannot be rewritten: {}", metadata.current_schema().unwritable);
-  }
-  if (operation != Operation::kRead && table.entry().merges_changes()) {
-    fail(ErrorKind::kRefused, "changing tables through a REST catalog is not enabled yet");
-  }
-  if (const SnapshotInfo* head = metadata.head(); head != nullptr && operation == Operation::kOptimize) {
-    const auto deletes = head->summary.find("total-equality-deletes");
-    if (metadata.format_version >= 3 || (deletes != head->summary.end() && deletes->second != "0")) {
-      fail(ErrorKind::kRefused, "rewriting version 3 tables and equality deletes is not enabled yet");
-    }
-  }
   return {};
 }
 

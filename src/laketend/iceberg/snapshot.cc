@@ -34,10 +34,8 @@ void count_deleted_rows(const ManifestEntry& entry, const Deletes& deletes, Data
   for (const ManifestEntry* own : deletes.positions)
     file.deleted_rows = std::max(file.deleted_rows, own->file.rows);
   file.deleted_rows = std::min(file.deleted_rows, entry.file.rows);
-  file.has_pending_deletes = !deletes.positions.empty() || !deletes.equalities.empty() ||
-                             std::ranges::any_of(deletes.shared_positions, [&](const ManifestEntry* shared) {
-                               return could_name(*shared, entry);
-                             });
+  file.has_pending_deletes =
+      !deletes.positions.empty() || !deletes.shared_positions.empty() || !deletes.equalities.empty();
 }
 
 bool is_identity_of(const PartitionField& field, const ScalarColumn& column) {
@@ -71,14 +69,17 @@ void IcebergSnapshot::add_files() {
     const auto [partition, is_new] =
         partition_by_key.try_emplace(entry->file.partition_key(), partitions.size());
     if (is_new) add_partition(entry->file);
-    const Deletes deletes = live_->index().find(*entry);
-    used_deletes.insert_range(deletes.all());
+    Deletes deletes = live_->index().find(*entry);
     DataFile file{.location = table_.layout.locate(entry->file.path),
                   .size = static_cast<uint64_t>(entry->file.size),
                   .rows = entry->file.rows,
                   .partition = partition->second,
                   .unsupported = why_unreadable(*entry, deletes)};
+    std::erase_if(deletes.shared_positions,
+                  [&](const ManifestEntry* shared) { return !could_name(*shared, *entry); });
+    used_deletes.insert_range(deletes.all());
     count_deleted_rows(*entry, deletes, file);
+    if (!table_schema_.unwritable.empty()) file.unsupported = table_schema_.unwritable;
     if (!metadata_.spec(entry->file.spec_id).is_writable()) {
       file.unsupported = "its partition spec has a transform that is not supported";
     }

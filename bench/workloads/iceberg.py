@@ -1,0 +1,171 @@
+"""Bin-packing and snapshot expiry on Iceberg tables, against a Spark that has already done the same once."""
+
+import os
+import shutil
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.dataset as ds
+import pyarrow.parquet as pq
+from pyiceberg.table import StaticTable
+
+from bench.datasets import DATA, cached, events
+from bench.measure import Medians, Run, Settings, compare, require_equal, time_laketend
+from bench.report import MB, Figure, Workload, megabytes, memory, ratio, speedup
+from testkit import checksum
+from testkit.iceberg import local_path, metadata_files
+from testkit.iceberg_spark import SparkCatalog, SparkTable, hadoop_catalog, with_field_ids
+from testkit.spark import spark_session
+
+TITLE = "Iceberg, against warm Spark"
+
+# An Iceberg table records its location, so every copy is put back in the same place.
+_WAREHOUSE = DATA / "iceberg-warehouse"
+_ROOT = _WAREHOUSE / "db/events"
+_PROPERTIES = {
+    "write.parquet.compression-codec": "snappy",
+    "write.target-file-size-bytes": 256 * 2**20,
+    "write.metadata.delete-after-commit.enabled": "true",
+}
+
+Build = Callable[[SparkTable], None]
+
+
+@contextmanager
+def _catalog() -> Iterator[SparkCatalog]:
+    with (
+        tempfile.TemporaryDirectory() as scratch,
+        spark_session(Path(scratch), tiny_tables=False, threads=len(os.sched_getaffinity(0))) as spark,
+    ):
+        yield hadoop_catalog(spark, _WAREHOUSE)
+
+
+def _saved_table(catalog: SparkCatalog, name: str, fill: Build) -> Path:
+    def build(folder: Path) -> None:
+        shutil.rmtree(_WAREHOUSE, ignore_errors=True)
+        table = SparkTable(catalog.spark, f"{catalog.name}.db.events", [])
+        writer = catalog.spark.createDataFrame(next(events(2, 1))).limit(0).writeTo(table.name)
+        for key, value in _PROPERTIES.items():
+            writer.tableProperty(key, str(value))
+        writer.using("iceberg").create()
+        fill(table)
+        shutil.move(_ROOT, folder / "table")
+
+    return cached(name, build) / "table"
+
+
+def _data_files(table: SparkTable, pieces: Iterator[pa.Table]) -> Iterator[Any]:
+    java, iceberg = table.java(), table.iceberg
+    (_ROOT / "data").mkdir(exist_ok=True)
+    for number, piece in enumerate(pieces):
+        path = _ROOT / f"data/{number:05}.parquet"
+        pq.write_table(with_field_ids(piece, list(range(1, piece.num_columns + 1))), path)
+        file = java.io().newInputFile(str(path))
+        metrics = iceberg.parquet.ParquetUtil.fileMetrics(file, iceberg.MetricsConfig.forTable(java))
+        yield iceberg.DataFiles.builder(java.spec()).withInputFile(file).withMetrics(metrics).build()
+
+
+def _live_files() -> list[Path]:
+    table = StaticTable.from_metadata(str(max(metadata_files(_ROOT).items())[1]))
+    return [local_path(task.file.file_path) for task in table.scan().plan_files()]
+
+
+def _compare(
+    settings: Settings,
+    catalog: SparkCatalog,
+    source: Path,
+    command: list[str],
+    procedure: str,
+    inspect: Callable[[], dict[str, float]],
+) -> list[Medians]:
+    @contextmanager
+    def fresh_copy() -> Iterator[Path]:
+        shutil.rmtree(_WAREHOUSE, ignore_errors=True)
+        shutil.copytree(source, _ROOT)
+        os.sync()
+        yield _ROOT
+        shutil.rmtree(_WAREHOUSE)
+
+    def rows() -> tuple[int, int]:
+        return checksum(ds.dataset(_live_files()).scanner().to_reader())
+
+    def theirs(_: Path) -> Run:
+        start = time.perf_counter()
+        catalog.spark.sql(f"CALL {catalog.name}.system.{procedure}").collect()
+        return Run(time.perf_counter() - start)
+
+    def check(_table: Path, _run: Run) -> dict[str, float]:
+        require_equal("the rows' count and hash", rows(), expected)
+        return inspect()
+
+    with fresh_copy() as table:
+        expected = rows()
+        theirs(table)
+    return compare(settings.runs, fresh_copy, [lambda table: time_laketend(*command, table), theirs], check)
+
+
+def _bin_pack(settings: Settings) -> list[Figure]:
+    rows, files = settings.scaled(8_000_000), settings.scaled(2000)
+
+    def fill(table: SparkTable) -> None:
+        java = table.java()
+        append = java.newAppend()
+        for count, file in enumerate(_data_files(table, events(rows, files)), 1):
+            append.appendFile(file)
+            if count % 20 == 0 or count == files:
+                append.commit()
+                append = java.newAppend()
+
+    def inspect() -> dict[str, float]:
+        require_equal("whether the files were packed", len(_live_files()) <= 4, True)
+        return {"bytes": sum(file.stat().st_size for file in _live_files())}
+
+    with _catalog() as catalog:
+        source = _saved_table(catalog, f"iceberg-{rows}-rows-{files}-files", fill)
+        ours, theirs = _compare(
+            settings, catalog, source, ["optimize"], "rewrite_data_files('db.events')", inspect
+        )
+    size = ratio("Output size", ours.observed["bytes"], theirs.observed["bytes"], megabytes)
+    return [speedup(ours, theirs, 5), memory(ours), size]
+
+
+def _expire(settings: Settings) -> list[Figure]:
+    snapshots = settings.scaled(2000)
+
+    def fill(table: SparkTable) -> None:
+        """Each snapshot adds a file, and every other one also replaces the file before."""
+        java, previous = table.java(), None
+        for file in _data_files(table, events(100 * snapshots, snapshots)):
+            if previous is None:
+                java.newAppend().appendFile(file).commit()
+            else:
+                java.newOverwrite().deleteFile(previous).addFile(file).commit()
+            previous = file if previous is None else None
+
+    left: list[set[Path]] = []
+
+    def inspect() -> dict[str, float]:
+        left.append({path for path in _ROOT.rglob("*") if path.suffix in (".avro", ".parquet")})
+        require_equal("the files that are left", left[-1], left[0])
+        require_equal("the data files", set(_ROOT.glob("data/*.parquet")), set(_live_files()))
+        return {}
+
+    with _catalog() as catalog:
+        source = _saved_table(catalog, f"iceberg-{snapshots}-snapshots", fill)
+        procedure = f"expire_snapshots('db.events', TIMESTAMP '{datetime.now(UTC)}', 1)"
+        ours, theirs = _compare(
+            settings, catalog, source, ["expire", "--older-than", "0"], procedure, inspect
+        )
+    return [speedup(ours, theirs, 10), memory(ours, under=300 * MB)]
+
+
+WORKLOADS = [
+    Workload("Iceberg bin-pack, 2,000 files", _bin_pack),
+    Workload("Iceberg expiry, 2,000 snapshots", _expire),
+]
