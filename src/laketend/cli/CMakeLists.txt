@@ -5,4 +5,3 @@ set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(laketend main.cc)
 target_link_libraries(laketend PRIVATE laketend_cli)
-target_link_options(laketend PRIVATE -Wl,--unresolved-symbols=ignore-all)

@@ -137,7 +137,7 @@ std::string before_and_after(const ops::OptimizeResult& result) {
 }
 
 std::string describe(const Subject& subject, const ops::OptimizeResult& result) {
-  if (result.files_removed == 0) {
+  if (result.files_removed == 0 && result.version_before == result.version_after) {
     return fmt::format("{}: nothing to do: no file needs rewriting ({} in all, target {}); {}\n",
                        subject.name, format_count(result.files_before), format_size(result.target_size),
                        version_change(result));
