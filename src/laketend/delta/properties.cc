@@ -19,7 +19,7 @@ using Normalize = std::optional<std::string> (*)(std::string_view);
 std::optional<std::string> normalize_interval(std::string_view text) {
   const auto length = parse_interval(text);
   if (!length) return std::nullopt;
-  const std::string lower = to_lower(text);
+  std::string lower = to_lower(text);
   if (split(lower, ' ').size() == 3 && !lower.contains('.') && lower.starts_with("interval ")) return lower;
   constexpr auto kUnits = std::to_array<std::pair<std::string_view, int64_t>>({{"days", 86'400'000},
                                                                                {"hours", 3'600'000},

@@ -59,7 +59,7 @@ void VendedStore::grant(const StorageGrants& grants) {
   for (const std::string& granted : grants | std::views::keys) {
     const std::string prefix = normalize_prefix(granted);
     if (stores_.contains(prefix)) continue;
-    const StoreOptions options = options_for(grants, prefix);
+    StoreOptions options = options_for(grants, prefix);
     const RenewOptions renew = [this, prefix, options] {
       StoreOptions fresh;
       try {
