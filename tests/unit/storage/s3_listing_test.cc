@@ -134,12 +134,13 @@ TEST_F(S3Listing, AFailedPageFailsTheListing) {
 }
 
 TEST_F(S3Listing, AnIncompletePageIsNeverTakenForTheEnd) {
+  const char* const without_a_time =
+      "<ListBucketResult><IsTruncated>false</IsTruncated><Contents><Key>t/a</Key><Size>1</Size></Contents>"
+      "</ListBucketResult>";
   for (const char* body :
        {"<html>Sign in</html>", "<ListBucketResult><IsTruncated>false</IsTruncated><Contents>",
         "<ListBucketResult></ListBucketResult>",
-        "<ListBucketResult><IsTruncated>true</IsTruncated></ListBucketResult>",
-        "<ListBucketResult><IsTruncated>false</IsTruncated><Contents><Key>t/a</Key><Size>1"
-        "</Size></Contents></ListBucketResult>"}) {
+        "<ListBucketResult><IsTruncated>true</IsTruncated></ListBucketResult>", without_a_time}) {
     store = connect([&](const HttpRequest&) { return reply(200, body); });
     EXPECT_TRUE(fails_with(ErrorKind::kFailed, "cannot list " + bucket, [&] { listed({}); })) << body;
   }
