@@ -94,7 +94,7 @@ class IcebergTable final : public Table {
     check_settable(changes);
     return state_.commit_retrying(Operation::kSetProperties,
                                   [&](CommitOutcome& outcome) -> std::optional<Change> {
-                                    const Change change{.set_properties = changes};
+                                    Change change{.set_properties = changes};
                                     if (!change.shows_in(metadata())) return change;
                                     outcome = {.status = CommitStatus::kCommitted, .version = head_version()};
                                     return std::nullopt;

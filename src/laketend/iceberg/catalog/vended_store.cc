@@ -68,7 +68,7 @@ void VendedStore::grant(const StorageGrants& grants) {
         // Never kNotFound, which would pass for a missing file.
         fail(ErrorKind::kFailed, "cannot renew the storage credentials: {}", error.what());
       }
-      if (!fresh.contains("aws_access_key_id")) return options;
+      if (!fresh.contains("aws_access_key_id")) fresh = options;
       for (const char* place : {"aws_endpoint_url", "aws_region", "aws_virtual_hosted_style_request"}) {
         if (options.contains(place)) fresh.try_emplace(place, options.at(place));
       }
