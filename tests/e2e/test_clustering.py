@@ -5,12 +5,13 @@ from random import Random
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 import pytest
 
 from testkit import assert_same_rows, checksum, laketend, run, unchanged
-from testkit.delta import actions, append_each, live_files, read_delta, stream_delta
+from testkit.delta import actions, append_each, commit, live_files, read_delta, stream_delta
 from testkit.delta_stats import assert_true_delta_statistics
-from testkit.handmade import append_files, split, table_of
+from testkit.handmade import add_action, append_files, create_table, split, table_of
 from testkit.optimized import assert_nothing_to_optimize, assert_sound_rewrite
 from testkit.parquet_checks import read_parquet
 from testkit.random_tables import random_table, seeds
@@ -138,3 +139,19 @@ def test_random_tables_keep_their_rows(tmp_path, seed):
     assert laketend("optimize", tmp_path, "--verify", *options)["rows_rewritten"] == len(expected)
     assert_sound_rewrite(tmp_path, expected)
     assert_nothing_to_optimize(tmp_path, *options)
+
+
+def test_a_column_of_more_than_two_gigabytes_of_strings_is_sorted(tmp_path):
+    count, texts = 22_000, pa.array([letter * 100_000 for letter in "abc"])
+    ids = pa.array(range(count, 0, -1))
+    text = pa.DictionaryArray.from_arrays(pa.array([i % 3 for i in ids.to_pylist()], pa.int32()), texts)
+    create_table(tmp_path, pa.schema({"id": pa.int64(), "text": pa.string()}))
+    pq.write_table(pa.table({"id": ids, "text": text}), tmp_path / "long.parquet", store_schema=False)
+    commit(tmp_path, [add_action(tmp_path, tmp_path / "long.parquet")])
+    laketend("optimize", tmp_path, "--sort-column", "id", "--memory-limit", "256MB")
+    (output,) = live_files(tmp_path)
+    rows = pq.read_table(output, read_dictionary=["text"]).unify_dictionaries()
+    text = rows["text"].combine_chunks()
+    assert rows["id"].to_pylist() == list(range(1, count + 1))
+    found = [texts.index(entry).as_py() for entry in text.dictionary]
+    assert [found[index] for index in text.indices.to_pylist()] == [i % 3 for i in range(1, count + 1)]

@@ -55,6 +55,16 @@ def test_a_policy_or_a_flag_adds_retention(tmp_path, properties, flags, preset):
         assert steps_done(laketend("maintain", tmp_path, *flags)) == []
 
 
+def test_an_expired_log_is_cleaned_although_another_writer_checkpointed(tmp_path):
+    numbered_table(tmp_path, 3, mode="overwrite", configuration=POLICY)
+    DeltaTable(tmp_path).create_checkpoint()
+    age_delta(tmp_path, timedelta(days=40))
+    before = read_delta(tmp_path)
+    assert "checkpoint" in steps_done(laketend("maintain", tmp_path))
+    assert [path.name for path in tmp_path.glob("_delta_log/*.json")] == [f"{2:020}.json"]
+    assert_same_rows(read_delta(tmp_path), before)
+
+
 def test_a_due_checkpoint_does_not_undercut_a_long_retention(tmp_path):
     numbered_table(tmp_path, 2, mode="overwrite", configuration=POLICY)
     DeltaTable(tmp_path).create_checkpoint()

@@ -21,11 +21,17 @@ StepResult not_due(Table& table, bool dry_run, std::string reason) {
 bool has_own_rule(const RetentionOptions& options) { return options.older_than || options.keep; }
 
 CheckpointResult checkpoint_if_due(Table& table, const MaintainOptions& options) {
-  if (!table.checkpoint_is_due()) return not_due<CheckpointResult>(table, options.dry_run, "not due");
   // Cleaning the log drops versions by the table's policy alone, which could undercut what the caller keeps.
   const RetentionOptions& asked = options.retention;
   const bool follows_table = !has_own_rule(asked) && asked.retain.empty() && asked.retain_from.empty() &&
                              has_retention_policy(table);
+  // Where other writers checkpoint first, an expired log is the only sign that there is work.
+  const auto has_expired_log = [&] {
+    return follows_table && table.retention().policy().lists_expired_versions &&
+           checkpoint(table, {.dry_run = true}).files_deleted > 0;
+  };
+  if (!table.checkpoint_is_due() && !has_expired_log())
+    return not_due<CheckpointResult>(table, options.dry_run, "not due");
   return checkpoint(table, {.dry_run = options.dry_run, .delete_expired = follows_table});
 }
 
@@ -52,7 +58,6 @@ void run_step(Table& table, MaintainResult& result, const std::function<const Re
   try {
     table.runtime().check_cancelled();
     std::ranges::for_each(step().warnings, warn_once);
-
   } catch (const Error& error) {
     if (result.failure && std::string_view(result.failure->what()) != error.what())
       warn_once(result.failure->what());
