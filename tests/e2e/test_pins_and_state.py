@@ -13,7 +13,7 @@ from deltalake import DeltaTable
 from testkit import age_files, laketend, run, start, unchanged
 from testkit.delta import commit_path
 from testkit.program import finish
-from testkit.retention import generations, ids, recorded_deletions, stray
+from testkit.retention import drop_commits, generations, ids, recorded_deletions, stray
 
 FIRST_LAYOUT = Path(__file__).parents[1] / "fixtures/state_v1"
 
@@ -65,6 +65,28 @@ def test_a_pin_is_not_moved_and_bad_requests_change_nothing(table):
         run("pin", "add", table, "../b", status=2)
         run("pin", "add", table, "b", "--ttl", "0", status=2)
         assert laketend("pin", "remove", table, "../stamp")["skipped"]
+
+
+def test_a_lost_commit_before_a_pin_blocks_deletion_until_the_log_has_passed_the_pin(table):
+    generations(table, 90, 80, 70, 60, 50)
+    DeltaTable(table).create_checkpoint()
+    laketend("pin", "add", table, "audit", "--version", 2)
+    commit_path(table, 1).unlink()
+    run("check", table, status=1)
+    with unchanged(table):
+        assert "audit" in run("vacuum", table, status=3).stderr
+    drop_commits(table, before=4)
+    assert "audit" in laketend("vacuum", table)["warnings"][0]
+
+
+def test_a_pinned_version_that_only_a_checkpoint_holds_keeps_its_files(table):
+    files = generations(table, 90, 80, 70, 60)
+    DeltaTable(table, version=1).create_checkpoint()
+    laketend("pin", "add", table, "audit", "--version", 1)
+    for version in (0, 1):
+        commit_path(table, version).unlink()
+    laketend("vacuum", table)
+    assert [path.exists() for path in files] == [False, True, False, True]
 
 
 def test_a_damaged_pin_blocks_deletion(table):

@@ -141,7 +141,7 @@ def test_a_file_of_a_writer_in_flight_and_hidden_names_stay(table):
         "d/_temporary/a",
         "d/.a.crc",
         "_x=1/a",
-        "metadata/v1.metadata.json",
+        "metadata/snap-1.avro",
     ]:
         stray(table / name)
     with unchanged(table):
@@ -229,6 +229,34 @@ def test_nested_tables_are_skipped(table):
         result = laketend("vacuum", table)
     assert len(result["warnings"]) == 3
     assert exist(files) == [False, True]
+
+
+@pytest.mark.parametrize("marker", ["metadata/v1.metadata.json", "_versions/1.manifest", ".hoodie/x"])
+def test_a_table_of_another_format_in_the_same_folder_keeps_its_data(table, marker):
+    files = generations(table, 40, 30)
+    theirs = [stray(table / marker), stray(table / "data/a.parquet")]
+    with unchanged(table):
+        assert "another format" in run("vacuum", table, status=3).stderr
+    laketend("expire", table)
+    assert exist([*files, *theirs]) == [False, True, True, True]
+
+
+def test_a_checkpoint_written_long_after_its_commit_does_not_date_removals(table):
+    files = generations(table, 90, 26, 25)
+    DeltaTable(table).create_checkpoint()
+    drop_commits(table, before=2)
+    assert laketend("vacuum", table, "--retention-hours", 720)["warnings"]
+    assert all(exist(files))
+
+
+def test_a_hole_among_recent_commits_is_damage_and_blocks_deletion(table):
+    generations(table, 40, 5, 4, 3, 2)
+    DeltaTable(table).create_checkpoint()
+    commit_path(table, 2).unlink()
+    stray(table / "orphan")
+    run("check", table, status=1)
+    with unchanged(table):
+        assert commit_path(table, 2).name in run("vacuum", table, status=3).stderr
 
 
 def test_a_file_missing_from_the_head_blocks_all_deletion(table):

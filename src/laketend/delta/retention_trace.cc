@@ -1,9 +1,11 @@
 #include "laketend/delta/retention_trace.h"
 
 #include <algorithm>
+#include <map>
 #include <unordered_map>
 
 #include "laketend/base/error.h"
+#include "laketend/base/runtime.h"
 #include "laketend/delta/deletion_vector.h"
 #include "laketend/delta/delta_table.h"
 
@@ -14,6 +16,10 @@ constexpr size_t kWaysToRebuild = 4;
 
 bool is_damage(const Error& error) {
   return error.kind() == ErrorKind::kCorrupt || error.kind() == ErrorKind::kNotFound;
+}
+
+Duration interval_or(const Metadata& metadata, std::string_view key, Duration fallback) {
+  return lookup(metadata.configuration, key).and_then(parse_interval).value_or(fallback);
 }
 
 // Replays the log, and notes for each logical file the versions between its add and its remove.
@@ -35,6 +41,17 @@ class Tracer {
   void add_head() {
     const auto last = static_cast<uint32_t>(versions_.size() - 1);
     for (const FileAction& file : table_->head_state()->files) record(to_live(file, last, 0), last + 1);
+  }
+
+  // Before the unbroken run of commits that ends the log, only a checkpoint's tombstones tell of removals.
+  void note_start_of_memory() {
+    auto first = static_cast<uint32_t>(versions_.size() - 1);
+    while (first > 0 && versions_[first - 1].id + 1 == versions_[first].id) --first;
+    if (versions_[first].id == 0) return;
+    const auto checkpoint = tombstones_since_.lower_bound(first);
+    const Timestamp commits_since = versions_[first].time;
+    forget_before(checkpoint == tombstones_since_.end() ? commits_since
+                                                        : std::min(commits_since, checkpoint->second));
   }
 
  private:
@@ -97,6 +114,12 @@ class Tracer {
     live_.clear();
     if (const auto& checkpoint = segment.checkpoint) {
       log_->read_checkpoint(*checkpoint, Detail::kPaths, [&](Actions& actions) {
+        if (actions.metadata) {
+          // Tombstones expire when a checkpoint is written, by the retention of that moment.
+          const Timestamp written = std::max(versions_[position].time, checkpoint->parts.front().modified);
+          tombstones_since_[position] =
+              written - interval_or(*actions.metadata, kDeletedFileRetention, std::chrono::weeks(1));
+        }
         for (const FileAction& action : actions.files) {
           if (action.kind == FileKind::kAdd) {
             apply(action, checkpoint->version, position);
@@ -155,6 +178,16 @@ class Tracer {
     uint32_t end = begin;
     while (end < versions_.size() && !versions_[end].rebuildable) ++end;
     read_releases(begin, end);
+
+    // Log cleanup takes the oldest commits, and no recent one even if it is cut short. Anything else is a
+    // hole.
+    const Timestamp cleanable =
+        log_->runtime().clock().now() -
+        interval_or(table_->head_state()->config.metadata, kLogRetention, std::chrono::days(30));
+    if (begin > 0 && versions_[begin - 1].time >= cleanable) {
+      uses_->unreadable.push_back(
+          {{{begin, end}}, log_->commit_location(versions_[begin - 1].id + 1) + " is missing"});
+    }
     return end;
   }
 
@@ -215,28 +248,17 @@ class Tracer {
   std::span<const Version> versions_;
   FileUses* uses_;
   std::unordered_map<std::string, Live> live_;
+  std::map<uint32_t, Timestamp> tombstones_since_;  // by the position that was rebuilt from a checkpoint
 };
-
-// Before the unbroken run of commits that ends the log, only a checkpoint's tombstones tell of removals.
-std::optional<Timestamp> start_of_memory(DeltaTable& table, std::span<const Version> versions) {
-  size_t first = versions.size() - 1;
-  while (first > 0 && versions[first - 1].id + 1 == versions[first].id) --first;
-  if (versions[first].id == 0) return std::nullopt;
-  const auto run = versions.subspan(first);
-  const auto checkpoint = std::ranges::find(run, true, &Version::rebuildable);
-  const auto retention = table.head_state()->config.text(kDeletedFileRetention).and_then(parse_interval);
-  if (checkpoint == run.end()) return run.front().time;
-  return std::min(run.front().time, checkpoint->time - retention.value_or(std::chrono::weeks(1)));
-}
 
 }  // namespace
 
 void trace_files(DeltaTable& table, std::span<const Version> versions, FileUses& uses) {
   if (versions.empty()) return;
   const bool ends_at_head = versions.back().id == table.head_version();
-  if (ends_at_head) uses.forgotten_before = start_of_memory(table, versions);
   Tracer tracer(table, versions, uses);
   tracer.trace();
+  if (ends_at_head) tracer.note_start_of_memory();
   if (ends_at_head && versions.size() > 1) tracer.add_head();
 }
 

@@ -52,6 +52,9 @@ class Planner {
 
   RetentionPlan plan() {
     require_sound_metadata();
+    for (const Ref& ref : basis_->refs) {
+      if (ref.kind == RefKind::kPin && !ref.lapsed(now_)) secure_pin(ref);
+    }
     if (rules_.orphan_age) table_->retention().vet_orphan_removal(*listing_);
     choose_files();
     account_for_versions();
@@ -88,6 +91,28 @@ class Planner {
     }
   }
 
+  // Other engines know nothing of our pins, so the log can lack what one needs.
+  void secure_pin(const Ref& pin) {
+    const std::vector<Version>& history = basis_->history;
+    const auto listed = std::ranges::find(history, pin.version, &Version::id);
+    if (listed != history.end() && listed->rebuildable) return;
+    try {
+      const std::shared_ptr<const Snapshot> snapshot = table_->snapshot(pin.version);
+      for (const DataFile& file : snapshot->files) pinned_off_history_.push_back(file.location);
+      for (const StoredFile& file : snapshot->support_files()) pinned_off_history_.push_back(file.location);
+      return;
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kNotFound && error.kind() != ErrorKind::kCorrupt) throw;
+    }
+    // One that precedes the whole log is gone for good, and one past its end needs no old file.
+    if (!history.empty() && history.front().id <= pin.version && pin.version <= history.back().id) {
+      fail(ErrorKind::kRefused,
+           "nothing was deleted, as the log lacks commits that version {} needs; put them back, or remove "
+           "the pin {}",
+           pin.version, pin.name);
+    }
+  }
+
   bool is_needed(const FileUse& use) const {
     return kept_.meets(use.versions) || (use.released && *use.released >= now_ - rules_.file_age);
   }
@@ -97,6 +122,7 @@ class Planner {
     for (const std::string& location : found_.unlisted) {
       if (is_needed(found_.uses.files.at(location))) aliases.add_file(location);
     }
+    for (const std::string& location : pinned_off_history_) aliases.add_file(location);
     for (const std::string& link : listing_->links) aliases.add_link(link);
     return aliases;
   }
@@ -182,7 +208,8 @@ class Planner {
     if (undated_files_ > 0 && found_.uses.forgotten_before) {
       warn(
           "kept {} that no version names: the log tells nothing of removals before {}, so they may be "
-          "within the retention period; to reclaim such files, set {} to that period",
+          "within the retention period; to reclaim such files, have the table keep its log, and set {}, for "
+          "that period",
           count_of(undated_files_, "old file"), format_utc_millis(to_millis(*found_.uses.forgotten_before)),
           policy_.age_property);
     }
@@ -205,6 +232,7 @@ class Planner {
   VersionSet kept_;
   Availability found_;
   RangeUnion losing_files_;
+  std::vector<std::string> pinned_off_history_;
   int64_t undated_files_ = 0;
   RetentionPlan plan_;
 };

@@ -129,16 +129,26 @@ class Assessor {
         }
       });
     }
-    for (const FileUses::Unreadable& metadata : result_->uses.unreadable) broken.add(metadata.versions);
+    RangeUnion unreadable(named_.size());
+    for (const FileUses::Unreadable& metadata : result_->uses.unreadable) unreadable.add(metadata.versions);
 
     const std::vector<bool> is_vacuumed = vacuumed.members();
     const std::vector<bool> is_broken = broken.members();
+    const std::vector<bool> is_unreadable = unreadable.members();
     for (size_t position = 0; position < named_.size(); ++position) {
       const Version& version = result_->history[position];
       VersionState state = is_broken[position] ? VersionState::kDamaged : VersionState::kReadable;
-      // No vacuum had the right to take a pinned version's files.
-      if (!version.rebuildable || (is_vacuumed[position] && !named_[position]))
-        state = VersionState::kExpired;
+      // Nothing had the right to take what a pinned version needs.
+      if (!version.rebuildable || is_vacuumed[position]) {
+        state = named_[position] ? VersionState::kDamaged : VersionState::kExpired;
+      }
+      if (is_unreadable[position]) {
+        state = VersionState::kDamaged;
+      } else if (!version.rebuildable && named_[position]) {
+        result_->damage.push_back(
+            {"", fmt::format("the log lacks commits that the pinned version {} needs", version.id),
+             version.id});
+      }
       if (state == VersionState::kReadable && !result_->oldest_readable)
         result_->oldest_readable = version.id;
       result_->states.push_back(state);
@@ -230,6 +240,8 @@ void require_readable(Table& table, VersionId version) {
     if (problem.empty()) return;
   }
 
+  // Retention may have dropped the version since the table was loaded, which is no damage.
+  table.refresh();
   const Availability all = assess_versions(table);
   const std::string advice = all.oldest_readable
                                  ? fmt::format("the oldest readable version is {}", *all.oldest_readable)
@@ -239,11 +251,13 @@ void require_readable(Table& table, VersionId version) {
     fail(ErrorKind::kNotFound, "{} has no version {}: it has expired or never existed; {}", table.name(),
          version, advice);
   }
-  if (problem.empty()) {
+  const bool expired = all.states[assessed - all.history.begin()] == VersionState::kExpired;
+  if (problem.empty() && expired) {
     fail(ErrorKind::kNotFound, "version {} of {} has expired: its log was cleaned up; {}", version,
          table.name(), advice);
   }
-  if (all.states[assessed - all.history.begin()] == VersionState::kExpired) {
+  if (problem.empty()) problem = "its log is incomplete";
+  if (expired) {
     fail(ErrorKind::kNotFound, "version {} of {} has expired: its files were vacuumed ({}); {}", version,
          table.name(), problem, advice);
   }

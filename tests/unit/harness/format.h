@@ -37,8 +37,9 @@ class Format {
 };
 
 const Format* delta_format();
+const Format* iceberg_format();
 
 // Every test runs on each of these.
-inline std::vector<const Format*> all_formats() { return {delta_format()}; }
+inline std::vector<const Format*> all_formats() { return {delta_format(), iceberg_format()}; }
 
 }  // namespace laketend::harness

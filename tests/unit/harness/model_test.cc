@@ -70,8 +70,10 @@ class Model : public Lab {
       release_older_than(days(30));
     } else if (choice == 10) {
       const auto& [version, promised] = *std::next(versions_.begin(), below(versions_.size()));
-      maintain(fmt::format("restore {}", version), act::restore(version));
-      rows_ = promised.rows;
+      bool refused = false;
+      maintain(fmt::format("restore {}", version),
+               [&](Table& table) { refused = !try_restore(table, version); });
+      if (!refused) rows_ = promised.rows;
     } else if (choice == 11) {
       const std::string name = fmt::format("pin{}", next_id_++);
       const VersionId version = std::next(versions_.begin(), below(versions_.size()))->first;
@@ -83,6 +85,21 @@ class Model : public Lab {
       pins_.erase(pins_.begin());
     } else {
       write("add column", [&](Table& table) { format().add_column(table, fmt::format("c{}", next_id_++)); });
+    }
+  }
+
+  // A format may refuse a version that it cannot show to be an ancestor of the head.
+  static bool try_restore(Table& table, VersionId version) {
+    std::map<VersionId, std::optional<VersionId>> parents;
+    for (const Version& each : table.history()) parents[each.id] = each.parent;
+    std::optional<VersionId> ancestor = table.head_version();
+    while (ancestor && ancestor != version) ancestor = parents[*ancestor];
+    try {
+      act::restore(version)(table);
+      return true;
+    } catch (const Error& error) {
+      if (ancestor || error.kind() != ErrorKind::kRefused) throw;
+      return false;
     }
   }
 
