@@ -1,5 +1,6 @@
 """Finding and committing to Iceberg tables in SQL catalogs and by path."""
 
+import json
 import shutil
 import sqlite3
 from concurrent.futures import ThreadPoolExecutor
@@ -243,3 +244,40 @@ def test_a_commit_to_s3_whose_answer_is_lost_is_made_once(on_s3, minio, proxy):
     laketend("optimize", table, env=minio.env(proxy.url))
     assert (faults, minio.call("GET", f"{table}/metadata/version-hint.text")) == ([], b"2")
     laketend("check", table, "--deep", env=minio.env())
+
+
+def overtaken_by(proxy, minio, table, change):
+    """As our version 2 is stored, version 9 appears: a changed copy of it that logs no predecessor."""
+
+    def rule(request, forward):
+        if request.method == "PUT" and request.path.endswith("/v2.metadata.json"):
+            later = json.loads(request.body) | {"metadata-log": []}
+            change(later)
+            minio.put(f"{table}/metadata/v9.metadata.json", json.dumps(later).encode())
+            minio.put(f"{table}/metadata/version-hint.text", b"9")
+        return forward(request)
+
+    proxy.rule = rule
+
+
+@pytest.mark.parametrize(("child_remains", "status"), [(True, 0), (False, 5)])
+def test_a_commit_that_landed_and_expired_unseen_keeps_its_files(on_s3, minio, proxy, child_remains, status):
+    table, _ = on_s3
+
+    def append_and_expire(metadata):
+        ours = metadata["snapshots"][-1]
+        parent = ours["snapshot-id"] if child_remains else 6
+        metadata["snapshots"] = [ours | {"snapshot-id": 7, "parent-snapshot-id": parent}]
+        metadata |= {"current-snapshot-id": 7, "refs": {}, "snapshot-log": []}
+
+    overtaken_by(proxy, minio, table, append_and_expire)
+    laketend("optimize", table, env=minio.env(proxy.url), status=status)
+    laketend("check", table, "--deep", env=minio.env())
+
+
+def test_a_stalled_commit_of_what_another_writer_did_too_leaves_no_stale_head(on_s3, minio, proxy):
+    table, _ = on_s3
+    overtaken_by(proxy, minio, table, lambda _: None)
+    laketend("expire", table, env=minio.env(proxy.url))
+    assert "v2.metadata.json" not in minio.objects(f"{table}/metadata")
+    assert minio.call("GET", f"{table}/metadata/version-hint.text") == b"9"

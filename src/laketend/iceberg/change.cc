@@ -166,7 +166,11 @@ bool Change::empty() const {
 }
 
 bool Change::shows_in(const Metadata& metadata) const {
-  if (added_snapshot) return metadata.snapshot(added_snapshot->id) != nullptr;
+  if (added_snapshot) {
+    return metadata.snapshot(added_snapshot->id) != nullptr ||
+           std::ranges::contains(metadata.snapshots, std::optional(added_snapshot->id),
+                                 &SnapshotInfo::parent);
+  }
   const auto is_set = [](const auto& wanted, const auto& actual) {
     return std::ranges::all_of(wanted, [&](const auto& entry) {
       const auto found = actual.find(entry.first);
@@ -177,6 +181,23 @@ bool Change::shows_in(const Metadata& metadata) const {
          std::ranges::none_of(removed_refs, [&](const auto& name) { return metadata.refs.contains(name); }) &&
          std::ranges::none_of(removed_snapshots,
                               [&](int64_t id) { return metadata.snapshot(id) != nullptr; });
+}
+
+bool Change::may_hide_in(const Metadata& metadata, const Metadata& base) const {
+  if (!added_snapshot || !added_snapshot->parent) return false;
+  // Expiring a snapshot also discards every earlier entry of the log.
+  const auto is_last_of_base = [&](const SnapshotLogEntry& entry) {
+    return entry.snapshot_id == base.snapshot_log.back().snapshot_id &&
+           entry.timestamp == base.snapshot_log.back().timestamp;
+  };
+  if (!base.snapshot_log.empty() && std::ranges::any_of(metadata.snapshot_log, is_last_of_base)) {
+    return std::ranges::contains(metadata.snapshot_log, added_snapshot->id, &SnapshotLogEntry::snapshot_id);
+  }
+  const auto bypasses_ours = [&](const SnapshotInfo* snapshot) {
+    return snapshot->id == added_snapshot->parent || snapshot->parent == added_snapshot->parent;
+  };
+  return metadata.head() == nullptr ||
+         std::ranges::none_of(metadata.ancestry(metadata.head()->id), bypasses_ours);
 }
 
 Change move_main(const Metadata& base, int64_t snapshot_id) {

@@ -22,6 +22,8 @@ struct Change {
   bool empty() const;
   // Whether a table has this change in it, whoever made it.
   bool shows_in(const Metadata& metadata) const;
+  // Whether the new snapshot may have followed `base` and expired since, leaving its files in use.
+  bool may_hide_in(const Metadata& metadata, const Metadata& base) const;
 };
 
 // Moves the main branch, which keeps its retention settings.

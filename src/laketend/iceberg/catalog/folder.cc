@@ -105,9 +105,10 @@ class Folder final : public CatalogEntry {
         if (!found && in_doubt) attempt.status = CommitStatus::kUnknown;
         if (found != next.bytes) return attempt;
       }
-      if (!is_uncontested(version, *next.metadata, change)) {
-        attempt.withdrawn = has_uuids_;
-        if (!store_->remove({&file, 1}).empty()) fail(ErrorKind::kFailed, "cannot withdraw {}", file);
+      const auto [has_twin, has_successor] = find_rivals(version, name_of(file));
+      if (has_successor) return judge_by_head(base, change, std::move(attempt));
+      if (has_twin) {
+        withdraw(attempt);
         return attempt;
       }
     } catch (const std::exception& error) {
@@ -210,16 +211,34 @@ class Folder final : public CatalogEntry {
   }
 
   // Creating a file also succeeds where its number has another name, or was used and deleted long ago.
-  bool is_uncontested(int64_t version, const Metadata& ours, const Change& change) {
+  std::pair<bool, bool> find_rivals(int64_t version, std::string_view own_name) {
     bool has_twin = false;
     bool has_successor = false;
     list_versions([&](int64_t number, const Entry& entry) {
-      has_twin |= number == version && name_of(entry.location) != name_of(ours.file);
+      has_twin |= number == version && name_of(entry.location) != own_name;
       has_successor |= number > version;
     });
-    if (!has_successor) return !has_twin;
+    return {has_twin, has_successor};
+  }
+
+  void withdraw(Attempt& attempt) {
+    attempt.withdrawn = has_uuids_;
+    const std::string file = in_folder(name_of(attempt.metadata->file));
+    if (!store_->remove({&file, 1}).empty()) fail(ErrorKind::kFailed, "cannot withdraw {}", file);
+  }
+
+  // Later versions either follow ours or were there before it. The hint is their writers' to set.
+  Attempt judge_by_head(const Metadata& base, const Change& change, Attempt attempt) {
     const MetadataPtr head = load();
-    return head->follows(ours) || change.shows_in(*head);
+    const bool is_logged = head->follows(*attempt.metadata);
+    // Readers could take a stray version for the head.
+    if (!is_logged) withdraw(attempt);
+    if (is_logged || change.shows_in(*head)) return {.status = CommitStatus::kCommitted, .metadata = head};
+    if (change.may_hide_in(*head, base)) {
+      attempt.status = CommitStatus::kUnknown;
+      attempt.reason = "other writers have since expired the snapshots that would tell";
+    }
+    return attempt;
   }
 
   void update_hint(int64_t version, Attempt& attempt) {

@@ -78,7 +78,7 @@ class RestEntry final : public CatalogEntry {
     if (current->uuid == base.uuid && change.shows_in(*current)) {
       return {.status = CommitStatus::kCommitted, .metadata = current};
     }
-    if (!turned_away) return attempt;
+    if (!turned_away || change.may_hide_in(*current, base)) return attempt;
     // Older servers answer 400 where another branch's commit took our sequence number.
     const bool overtaken = response.status == 400 && current->file != base.file;
     if (response.status != 409 && response.status != 429 && !overtaken) {
