@@ -1,9 +1,11 @@
 """Snapshot expiry on tables that PyIceberg writes and reads."""
 
+import io
 import json
 import shutil
 from datetime import UTC, datetime, timedelta
 
+import fastavro
 import pytest
 
 from testkit import assert_same_rows, laketend, run, unchanged
@@ -172,17 +174,40 @@ def test_an_unreadable_retained_manifest_blocks_every_deletion(table, command, d
         assert manifest.name in str(table.laketend(*command, status=3)["error"])
 
 
+@pytest.mark.parametrize("command", [("expire",), ("vacuum",), ("optimize",)])
+def test_a_manifest_list_cut_between_blocks_blocks_deletions_and_commits(table, command):
+    table.fill(3)
+    table.age(30 * DAY)
+    file = local_path(table.load().current_snapshot().manifest_list)
+    reader = fastavro.reader(io.BytesIO(file.read_bytes()))
+    with file.open("wb") as out:
+        fastavro.writer(out, reader.writer_schema, [next(reader)])
+    with unchanged(table.root):
+        assert "cut short" in table.laketend(*command, status=None)["error"]
+
+
+def test_a_miscount_that_snapshots_inherit_is_no_damage(table):
+    table.fill(1)
+    table.edit(lambda metadata: metadata["snapshots"][0]["summary"].update({"total-data-files": "5"}))
+    table.fill(1)
+    assert expire_all(table)["snapshots_after"] == 1
+    table.assert_usable(events(0, 6))
+
+
 def test_flinks_last_checkpoint_and_what_follows_it_stay(table):
     flink = {"flink.job-id": "f00dfeed", "flink.max-committed-checkpoint-id": "7"}
+    table.append(events(9), snapshot_properties=flink | {"flink.job-id": "0ldj0b"})
+    table.age(8 * DAY)
     table.append(events(0), snapshot_properties=flink)
     checkpoint = table.append(events(3), snapshot_properties=flink)
+    other_job = table.append(events(6), snapshot_properties=flink | {"flink.job-id": "0ther"})
     compacted = int(table.laketend("optimize")["version_after"])
     pending, stray = (table.root / f"metadata/{job}-00000-0-8-00001.avro" for job in ("f00dfeed", "0ldj0b"))
     pending.write_bytes(b"x")
     stray.write_bytes(b"x")
     table.age(30 * DAY)
     table.laketend("vacuum")
-    assert table.snapshots() == {checkpoint, compacted}
+    assert table.snapshots() == {checkpoint, other_job, compacted}
     assert (pending.exists(), stray.exists()) == (True, False)
 
 

@@ -166,6 +166,18 @@ def test_migrated_files_and_files_older_than_a_default_keep_their_values(hadoop)
     ]
 
 
+def test_filters_find_uuids_on_both_sides_of_the_sign_bit(hadoop):
+    table = hadoop.create()
+    table.java().updateSchema().addColumn("u", table.iceberg.types.Types.UUIDType.get()).commit()
+    values = [f"{half}-0000-0000-0000-000000000000" for half in ("10101010", "f0f0f0f0")]
+    table.sql(*(f"INSERT INTO {{}} VALUES (1, '{value}')" for value in values))
+    table.java().updateSpec().addField("u").commit()
+    table.sql(*(f"INSERT INTO {{}} VALUES (2, '{value}')" for value in values))
+    for command in ("checkpoint", "optimize"):
+        table.laketend(command)
+        assert [table.read("id", f"u = '{value}'").num_rows for value in values] == [2, 2]
+
+
 def test_files_of_other_formats_are_skipped_and_reported(hadoop):
     table = hadoop.create()
     table.sql(

@@ -12,7 +12,7 @@ std::vector<Hold> holds(const Metadata& metadata);
 bool needs_drop(const Metadata& metadata, const DropRequest& request);
 DropOutcome drop(TableState& table, const DropRequest& request);
 
-// On each branch, the newest snapshot in which Flink recorded a checkpoint, and those that follow it.
+// For each branch and Flink sink, the newest snapshot with its checkpoint, and those that follow it.
 // Newest first, so that it comes last.
 std::vector<std::vector<const SnapshotInfo*>> flink_recovery_lines(const Metadata& metadata);
 

@@ -378,9 +378,29 @@ int32_t spec_in_header(const avro::Header& header) {
   return static_cast<int32_t>(*id);
 }
 
-bool claims_data_files(const SnapshotInfo& snapshot) {
-  const auto total = snapshot.summary.find("total-data-files");
-  return total != snapshot.summary.end() && parse_integer(total->second) > 0;
+// Visits a snapshot's manifest list, and returns how many files its summary counts beyond those listed.
+int64_t read_list(const TableFiles& files, const SnapshotInfo& snapshot, const ManifestVisitor& visit) {
+  const std::string location = files.layout.locate(snapshot.manifest_list);
+  const std::string bytes = files.store->read(location);
+  int64_t data_files = 0;
+  int64_t delete_files = 0;
+  bool counted = true;
+  try {
+    parse_manifest_list(bytes, [&](ManifestFile& manifest) {
+      int64_t& sum = manifest.holds_deletes ? delete_files : data_files;
+      sum = std::min(sum + manifest.files.live(), kLargestCount);
+      counted &= manifest.has_counts;
+      visit(manifest);
+    });
+  } catch (...) {
+    rethrow_with_context("reading the manifest list " + location);
+  }
+  const auto beyond = [&](const char* key, int64_t listed) {
+    const auto total = snapshot.summary.find(key);
+    if (!counted || total == snapshot.summary.end()) return int64_t{0};
+    return std::clamp(parse_integer(total->second).value_or(0), listed, kLargestCount) - listed;
+  };
+  return beyond("total-data-files", data_files) + beyond("total-delete-files", delete_files);
 }
 
 }  // namespace
@@ -419,18 +439,16 @@ void TableFiles::for_each_manifest(const SnapshotInfo& snapshot, const ManifestV
     visit(manifest);
   }
   if (snapshot.manifest_list.empty()) return;
-  const std::string location = layout.locate(snapshot.manifest_list);
-  const std::string bytes = store->read(location);
-  try {
-    bool any = false;
-    parse_manifest_list(bytes, [&](ManifestFile& manifest) {
-      any = true;
-      visit(manifest);
-    });
-    if (!any && claims_data_files(snapshot))
-      fail(ErrorKind::kCorrupt, "it is empty, but its snapshot is not");
-  } catch (...) {
-    rethrow_with_context("reading the manifest list " + location);
+  // A list that is cut between two blocks is well formed, and only the totals tell. But writers carry
+  // totals forward, so a miscount that the parent already had is no evidence.
+  const int64_t missing = read_list(*this, snapshot, visit);
+  if (missing == 0) return;
+  const SnapshotInfo* parent = snapshot.parent ? metadata->snapshot(*snapshot.parent) : nullptr;
+  if (parent == nullptr || parent->manifest_list.empty() ||
+      read_list(*this, *parent, [](ManifestFile&) {}) < missing) {
+    fail(ErrorKind::kCorrupt,
+         "the manifest list {} seems cut short: it lacks {} of the files that snapshot {} counts",
+         layout.locate(snapshot.manifest_list), missing, snapshot.id);
   }
 }
 

@@ -132,7 +132,13 @@ ManifestFile ManifestWriter::describe(size_t begin, size_t end) const {
   }
   manifest.partitions.emplace();
   for (size_t field = 0; field < summaries.size(); ++field) {
-    manifest.partitions->push_back(summaries[field].finish(*spec_.fields[field].result));
+    const Field& type = *spec_.fields[field].result;
+    const PartitionSummary& summary = manifest.partitions->emplace_back(summaries[field].finish(type));
+    // Readers disagree on the order of UUIDs, and a summary without bounds would mean that all are null.
+    if (type.type == Type::kUuid && summary.lower_bound != summary.upper_bound) {
+      manifest.partitions.reset();
+      break;
+    }
   }
   return manifest;
 }

@@ -12,6 +12,8 @@ constexpr int64_t kColumnsWithInferredMetrics = 100;
 
 void add_bounds(const parquet::ColumnStats& column, std::optional<size_t> length, Metrics& metrics) {
   if (is_null(column.min) || is_null(column.max)) return;
+  // Java orders UUIDs as signed numbers, and other readers as bytes.
+  if (column.field.type == Type::kUuid && column.min != column.max) return;
   std::string lower = encode_bound(column.field, column.min);
   std::optional<std::string> upper = encode_bound(column.field, column.max);
   if (column.field.type == Type::kString) {

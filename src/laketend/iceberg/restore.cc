@@ -17,18 +17,15 @@ std::vector<std::string> check_lineage(const Metadata& metadata, const SnapshotI
     return {fmt::format("snapshot {} is no ancestor of the current one, but was current itself before",
                         target.id)};
   }
-  const SnapshotInfo* oldest =
-      metadata.head() == nullptr ? nullptr : metadata.ancestry(metadata.head()->id).back();
   const bool tagged = std::ranges::any_of(metadata.refs, [&](const auto& ref) {
     return !ref.second.is_branch && ref.second.snapshot_id == target.id;
   });
-  if (tagged && oldest != nullptr && oldest->parent && target.timestamp <= oldest->timestamp) {
-    return {fmt::format("the snapshots after {} have expired, so it cannot be shown to be an ancestor",
+  if (tagged)
+    return {fmt::format("the tagged snapshot {} cannot be shown to be an ancestor of the current one",
                         target.id)};
-  }
   fail(ErrorKind::kRefused,
-       "snapshot {} is not an ancestor of the current snapshot: it was staged, or is on another branch; "
-       "publish it with the engine that wrote it",
+       "snapshot {} is not an ancestor of the current one as far as the history shows, and may be staged or "
+       "on another branch; pin it first if it is to become current",
        target.id);
 }
 

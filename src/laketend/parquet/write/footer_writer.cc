@@ -32,6 +32,8 @@ int64_t total_of(const WrittenChunk& chunk, uint64_t EncodedPage::* size) {
 
 // Spark sorts NaN highest and would skip it by bounds that leave it out. INT96 has no order.
 bool has_usable_bounds(const Leaf& leaf, const WrittenChunk& chunk) {
+  // Iceberg's Java reader compares UUIDs as signed numbers, and would skip rows by Parquet's unsigned bounds.
+  if (leaf.field.type == Type::kUuid && chunk.total.bounds.min != chunk.total.bounds.max) return false;
   return chunk.total.bounds.nans == 0 && leaf.order != Order::kInt96 && !leaf.in_variant;
 }
 
