@@ -2,12 +2,14 @@
 
 from datetime import timedelta
 
+import pyarrow as pa
 import pytest
 from deltalake import DeltaTable
 
 from testkit import assert_same_rows, laketend, laketend_all, run, unchanged
 from testkit.commands import numbered_table
 from testkit.delta import age_delta, commit, live_files, read_delta
+from testkit.handmade import append_files, create_table
 
 POLICY = {"delta.deletedFileRetentionDuration": "interval 10 days"}
 
@@ -142,3 +144,10 @@ def test_concurrency_comes_from_the_flag_before_the_variable(lake):
 def test_a_root_without_tables(lake):
     assert "no tables" in run("info", "--all", "-b", lake / "empty").stderr
     assert "does not exist" in run("info", "--all", "-b", lake / "missing", status=1).stderr
+
+
+def test_a_uniform_table_is_warned_of_its_other_metadata(tmp_path):
+    create_table(tmp_path, pa.schema({"n": pa.int64()}), {"delta.universalFormat.enabledFormats": "iceberg"})
+    append_files(tmp_path, [pa.table({"n": [1]}), pa.table({"n": [2]})])
+    for command in ("optimize", "vacuum"):
+        assert any("iceberg metadata (UniForm)" in line for line in laketend(command, tmp_path)["warnings"])

@@ -5,3 +5,9 @@ set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O0)
 
 add_executable(laketend main.cc)
 target_link_libraries(laketend PRIVATE laketend_cli)
+
+# glibc's allocator takes a sixth of the time on a large log. The sanitizers bring their own.
+if(NOT LAKETEND_SANITIZE)
+  find_package(mimalloc REQUIRED)
+  target_link_libraries(laketend PRIVATE -Wl,--push-state,--no-as-needed mimalloc -Wl,--pop-state)
+endif()

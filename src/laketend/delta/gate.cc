@@ -96,6 +96,10 @@ std::vector<std::string> require_support(const Config& config, Operation operati
     warnings.push_back(fmt::format(
         "the table's {} metadata (UniForm) stays stale until an engine that maintains it commits", copies));
   }
+  if (operation == Operation::kRetention && !copies.empty()) {
+    warnings.push_back(fmt::format(
+        "the table's {} metadata (UniForm) keeps no file: if it is stale, it can lose some", copies));
+  }
   return warnings;
 }
 
