@@ -1,7 +1,6 @@
 #include "laketend/ops/retention.h"
 
 #include <algorithm>
-#include <future>
 #include <mutex>
 #include <unordered_set>
 #include <utility>
@@ -17,6 +16,7 @@
 #include "laketend/ops/retention_plan.h"
 #include "laketend/ops/retention_rules.h"
 #include "laketend/storage/location.h"
+#include "laketend/table/background_listing.h"
 #include "laketend/table/lease.h"
 #include "laketend/table/state.h"
 
@@ -56,9 +56,11 @@ class Run {
   Run(Table& table, const RetentionOptions& options) : table_(&table), options_(&options) {}
 
   RetentionResult perform() {
+    std::optional<BackgroundListing> listing;
+    if (!options_->if_policy) listing.emplace(*table_);
     gate_warnings_ = admit(*table_, Operation::kRetention);
     const int64_t metadata_files = options_->report ? count_metadata_files(*table_) : -1;
-    if (!is_skipped()) list_and_trace();
+    if (!is_skipped()) trace_beside(listing ? *listing : listing.emplace(*table_));
     update_plan();
     if (options_->dry_run) {
       count_deleted(plan_.files, plan_.result);
@@ -101,11 +103,9 @@ class Run {
   }
 
   // The trace runs beside the listing, on the bet that no writer commits before the listing ends.
-  void list_and_trace() {
+  void trace_beside(BackgroundListing& listing) {
     Traced traced{.history = table_->history()};
-    Retention& retention = table_->retention();
-    std::future<Listing> listing = std::async(std::launch::async, list_table, std::ref(*table_));
-    retention.trace(traced.history, traced.uses);
+    table_->retention().trace(traced.history, traced.uses);
     traced_ = std::move(traced);
     listing_ = listing.get();
   }

@@ -1,7 +1,6 @@
 #include "laketend/table/availability.h"
 
 #include <algorithm>
-#include <future>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -10,6 +9,7 @@
 #include "laketend/base/error.h"
 #include "laketend/base/runtime.h"
 #include "laketend/storage/location.h"
+#include "laketend/table/background_listing.h"
 #include "laketend/table/deletion_record.h"
 
 namespace laketend {
@@ -224,8 +224,7 @@ Availability assess_versions(Table& table) {
     if (error.kind() != ErrorKind::kRefused) throw;
   }
   std::vector<Version> history = table.history();
-  // Listing leaves the table's metadata alone, so it can go on beside the trace.
-  std::future<Listing> listing = std::async(std::launch::async, list_table, std::ref(table));
+  BackgroundListing listing(table);
   FileUses uses;
   table.retention().trace(history, uses);
   return assess_versions(table, std::move(history), std::move(uses), refs, listing.get());

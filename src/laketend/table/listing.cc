@@ -3,8 +3,10 @@
 #include <mutex>
 #include <optional>
 
+#include "laketend/base/error.h"
 #include "laketend/base/runtime.h"
 #include "laketend/storage/location.h"
+#include "laketend/table/background_listing.h"
 #include "laketend/table/retention.h"
 #include "laketend/table/state.h"
 
@@ -22,19 +24,8 @@ std::optional<std::string_view> table_marked_by(std::string_view location) {
   return std::nullopt;
 }
 
-}  // namespace
-
-bool is_within_any(const LocationSet& folders, std::string_view location) {
-  if (folders.empty()) return false;
-  for (; location.size() > 1; location = parent_of(location)) {
-    if (folders.contains(location)) return true;
-  }
-  return false;
-}
-
-Listing list_table(Table& table) {
+Listing list_unless(const std::atomic<bool>& abandoned, const Table& table, const Retention& retention) {
   const std::string& root = table.location();
-  const Retention& retention = table.retention();
   Listing listing;
   LocationSet nested;
   std::mutex mutex;
@@ -58,6 +49,7 @@ Listing list_table(Table& table) {
 
   table.store().list(root, {.recursive = true, .enter = enter}, [&](Entry entry) {
     table.runtime().check_cancelled();
+    if (abandoned) fail(ErrorKind::kInterrupted, "the listing is no longer wanted");
     marks_nested_table(entry.location);
     if (entry.kind == EntryKind::kLink) listing.links.push_back(entry.location);
     if (entry.kind == EntryKind::kFile) listing.files.push_back(std::move(entry));
@@ -69,5 +61,21 @@ Listing list_table(Table& table) {
   listing.passed_over.insert(listing.links.begin(), listing.links.end());
   return listing;
 }
+
+}  // namespace
+
+bool is_within_any(const LocationSet& folders, std::string_view location) {
+  if (folders.empty()) return false;
+  for (; location.size() > 1; location = parent_of(location)) {
+    if (folders.contains(location)) return true;
+  }
+  return false;
+}
+
+Listing list_table(Table& table) { return list_unless(false, table, table.retention()); }
+
+BackgroundListing::BackgroundListing(Table& table)
+    : listing_(std::async(std::launch::async, list_unless, std::cref(abandoned_), std::cref(table),
+                          std::cref(table.retention()))) {}
 
 }  // namespace laketend
