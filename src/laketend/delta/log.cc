@@ -6,6 +6,7 @@
 #include <fmt/format.h>
 
 #include "laketend/base/error.h"
+#include "laketend/base/prefetch.h"
 #include "laketend/base/runtime.h"
 #include "laketend/base/text.h"
 #include "laketend/base/units.h"
@@ -143,33 +144,31 @@ void Log::read_json(const Entry& file, Detail detail, const ActionSink& visit) {
 
 void Log::read_commits(std::span<const int64_t> versions, Detail detail,
                        const std::function<void(int64_t version, Actions&)>& visit) {
-  while (!versions.empty()) {
+  std::vector<uint64_t> weights;
+  for (const int64_t version : versions) {
+    const Entry* entry = listed_commit(version);
+    weights.push_back(std::max(entry == nullptr ? 0 : entry->size, kWindowBytes / kWindowCommits));
+  }
+  // A commit that is larger than the window is not read ahead, but streamed in its turn.
+  Prefetcher<std::optional<Actions>> ahead(weights,
+                                           std::max(store_.concurrency(folder_), runtime_.pool().size()),
+                                           kWindowBytes, [&](size_t i) -> std::optional<Actions> {
+                                             if (weights[i] > kWindowBytes) return std::nullopt;
+                                             return read_whole(store_, commit_location(versions[i]), detail);
+                                           });
+  for (const int64_t version : versions) {
     runtime_.check_cancelled();
-    size_t count = 0;
-    for (uint64_t bytes = 0; count < std::min(versions.size(), kWindowCommits); ++count) {
-      const Entry* entry = listed_commit(versions[count]);
-      bytes += entry == nullptr ? 0 : entry->size;
-      if (bytes > kWindowBytes) break;
-    }
-    if (count == 0) {
-      std::optional<CommitInfo> info;
-      read_json(*listed_commit(versions.front()), detail, [&](Actions& actions) {
-        if (!info) info = actions.commit_info;
-        visit(versions.front(), actions);
-      });
-      remember(versions.front(), info);
-      versions = versions.subspan(1);
+    if (std::optional<Actions> whole = ahead.next()) {
+      remember(version, whole->commit_info);
+      visit(version, *whole);
       continue;
     }
-    std::vector<Actions> window(count);
-    for_each_concurrently(
-        count, std::max(store_.concurrency(folder_), runtime_.pool().size()),
-        [&](size_t i) { window[i] = read_whole(store_, commit_location(versions[i]), detail); });
-    for (size_t i = 0; i < count; ++i) {
-      remember(versions[i], window[i].commit_info);
-      visit(versions[i], window[i]);
-    }
-    versions = versions.subspan(count);
+    std::optional<CommitInfo> info;
+    read_json(*listed_commit(version), detail, [&](Actions& actions) {
+      if (!info) info = actions.commit_info;
+      visit(version, actions);
+    });
+    remember(version, info);
   }
 }
 
