@@ -32,7 +32,7 @@ find_package(PostgreSQL REQUIRED)
 include(cmake/layers.cmake)
 include(cmake/sanitizers.cmake)
 
-foreach(layer base storage parquet avro cluster table delta iceberg ops sql cli)
+foreach(layer base storage parquet avro cluster input table delta iceberg lance buffer graph ops sql service cli)
   if(EXISTS ${PROJECT_SOURCE_DIR}/src/laketend/${layer}/CMakeLists.txt)
     add_subdirectory(src/laketend/${layer})
   endif()

@@ -14,7 +14,7 @@ LAYERS = [
     ["base"],
     ["storage"],
     ["avro", "parquet"],
-    ["cluster"],
+    ["cluster", "input"],
     ["table"],
     ["delta", "iceberg", "lance"],
     ["buffer", "graph"],
