@@ -1,0 +1,49 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "laketend/lance/file/fragment.h"
+#include "laketend/lance/file/schema.h"
+#include "laketend/parquet/rewrite.h"
+
+namespace laketend::lance {
+
+// Neighbouring fragments to be replaced by fewer. It is a plain value, like parquet::RewriteTask.
+struct CompactionTask {
+  LanceSchema schema;
+  std::vector<FragmentInput> inputs;
+  FileVersion version = FileVersion::kV22;  // of the outputs
+  std::string folder;                       // of the outputs: the table's `data`
+  // An output ends once it has reached either. It may pass them by part of a copied input, or by a page.
+  uint64_t target_rows = 1 << 20;
+  uint64_t target_bytes = uint64_t{1} << 30;
+};
+
+struct CompactionResult {
+  // Outputs that hold exactly the live rows of some neighbouring inputs, in order: one new fragment each, and
+  // none if no row is live. Only the last is below both targets.
+  struct Group {
+    std::vector<size_t> inputs;
+    std::vector<WrittenFile> outputs;
+  };
+
+  // One, unless inputs were skipped. Then an input without deleted rows that has no neighbour left is in
+  // none.
+  std::vector<Group> groups;
+  std::vector<parquet::RewriteResult::Skipped> skipped;
+  parquet::PathCounts
+      chunks;  // pages of the inputs: copied (`spliced`), joined as they are (`merged`), or decoded
+};
+
+// Reserves its memory from the budget, and compares row counts before it returns. On failure no output is
+// left.
+CompactionResult compact(Runtime& runtime, Store& store, const CompactionTask& task,
+                         const parquet::RewriteProgress& progress = {});
+
+// Decodes both sides, and fails unless they have the same rows in the same order.
+void compare_values(Runtime& runtime, Store& store, const CompactionTask& task,
+                    const CompactionResult::Group& group);
+
+}  // namespace laketend::lance
