@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "laketend/ops/result.h"
+
+namespace laketend {
+class Table;
+}
+
+namespace laketend::ops {
+
+struct CompactOptions {
+  bool dry_run = false;  // only counts the entries
+};
+
+struct CompactResult : Result {
+  int64_t wal_entries_processed = 0;
+  int64_t wal_unique_keys = 0;
+  std::string drained_high_ulid;  // empty if nothing was pending
+  int64_t rows_inserted = 0;
+  int64_t rows_updated = 0;
+  int64_t rows_deleted = 0;
+  int64_t files_removed = 0;
+  int64_t files_added = 0;
+  int64_t deletion_vectors_written = 0;
+};
+
+// Applies the pending writes in one commit, the newest for each key. Deletes nothing that was committed.
+CompactResult compact(Table& table, const CompactOptions& options);
+
+}  // namespace laketend::ops
