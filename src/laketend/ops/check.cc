@@ -12,6 +12,7 @@
 #include "laketend/parquet/row_reader.h"
 #include "laketend/storage/store.h"
 #include "laketend/table/availability.h"
+#include "laketend/table/native_files.h"
 #include "laketend/table/state.h"
 
 namespace laketend::ops {
@@ -31,6 +32,10 @@ class DeepCheck {
   void run() {
     std::shared_ptr<const Snapshot> head;
     attempt({}, table_.head_version(), [&] { head = table_.head(); });
+    if (head) native_ = head->native_files();
+    if (native_ != nullptr) {
+      for (const StoredFile& file : head->support_files()) settled_.insert(file.location);
+    }
     std::vector<size_t> head_files;
     for (size_t i = 0; head && i < head->files.size(); ++i) {
       if (settled_.insert(head->files[i].location).second) head_files.push_back(i);
@@ -56,7 +61,9 @@ class DeepCheck {
     }
     std::vector<OlderFile> files;
     for (const auto& [location, use] : availability_.uses.files) {
-      if (!use.essential || !location.ends_with(".parquet") || settled_.contains(location)) continue;
+      const bool is_data =
+          native_ != nullptr ? native_->is_data_file(location) : location.ends_with(".parquet");
+      if (!use.essential || !is_data || settled_.contains(location)) continue;
       size_t end = 0;
       for (const VersionRange range : use.versions) {
         if (retained_end.at(range.end) > range.begin) end = std::max(end, retained_end[range.end]);
@@ -67,18 +74,16 @@ class DeepCheck {
   }
 
   void decode_in_head(const Snapshot& head, std::span<const size_t> indices) {
-    std::vector<parquet::InputFile> inputs;
+    std::vector<FileRows> readers;
     try {
-      inputs = head.inputs(indices);
+      readers = head.rows(table_.store(), indices);
     } catch (const Error& error) {
       // Asking for each file alone finds out which ones are affected.
       if (error.kind() == ErrorKind::kInterrupted) throw;
     }
     in_parallel(indices.size(), [&](size_t i) {
       decode(head.files[indices[i]].location, head.version, [&](const parquet::BatchSink& sink) {
-        parquet::read_rows(table_.store(),
-                           inputs.empty() ? head.inputs(indices.subspan(i, 1)).at(0) : inputs[i], head.schema,
-                           sink);
+        (readers.empty() ? head.rows(table_.store(), indices.subspan(i, 1)).at(0) : readers[i])(sink);
       });
     });
   }
@@ -87,7 +92,11 @@ class DeepCheck {
     decode(file.location, file.version, [&](const parquet::BatchSink& sink) {
       const uint64_t size =
           file.size ? *file.size : table_.store().stat(file.location).value_or(Entry{}).size;
-      parquet::read_raw_batches(table_.store(), file.location, size, sink);
+      if (native_ != nullptr) {
+        native_->decode(file.location, size);
+      } else {
+        parquet::read_raw_batches(table_.store(), file.location, size, sink);
+      }
     });
   }
 
@@ -129,6 +138,7 @@ class DeepCheck {
   Table& table_;
   const Availability& availability_;
   CheckResult& result_;
+  const NativeFiles* native_ = nullptr;
   std::unordered_set<std::string> settled_;  // reported already, or decoded with the head
   std::mutex mutex_;
   uint64_t done_ = 0;

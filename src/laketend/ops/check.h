@@ -33,7 +33,7 @@ struct CheckResult : Result {
 };
 
 // Finds every file of a retained version that is missing or has the wrong size. A deep check also reads the
-// head as a scan does, and decodes the Parquet files that only other versions need.
+// head as a scan does, and decodes the data files that only other versions need.
 CheckResult check_table(Table& table, const CheckOptions& options);
 
 }  // namespace laketend::ops

@@ -172,6 +172,11 @@ std::vector<std::string> find_tables(Runtime& runtime, const TableSource& source
   return find_tables_under(runtime, root_location(source));
 }
 
+NativeResult run_native_task(Runtime& /*runtime*/, Store& /*store*/, const NativeTask& task, bool /*verify*/,
+                             const std::function<void(uint64_t)>& /*progress*/) {
+  fail(ErrorKind::kRefused, "the task is for the format '{}'; upgrade laketend first", task.format);
+}
+
 std::unique_ptr<Table> create_sample_table(Runtime& runtime, const std::string& location,
                                            const Schema& schema) {
   // Commit times then come from the runtime's clock.

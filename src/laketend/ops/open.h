@@ -1,11 +1,13 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include <arrow/type_fwd.h>
 
+#include "laketend/table/native_files.h"
 #include "laketend/table/table.h"
 
 // From names to tables. Nothing else above the formats knows which there are.
@@ -29,6 +31,10 @@ std::unique_ptr<Table> open_table(Runtime& runtime, const TableSource& source, c
 // Sorted names for open_table of every table in the catalog or under the root, but not inside another table,
 // a hidden folder or a link. A folder that cannot be searched is included, so that opening it says why.
 std::vector<std::string> find_tables(Runtime& runtime, const TableSource& source);
+
+// Hands the task to its format. On failure no output is left. `progress` is told of further input bytes.
+NativeResult run_native_task(Runtime& runtime, Store& store, const NativeTask& task, bool verify,
+                             const std::function<void(uint64_t)>& progress);
 
 // An unpartitioned table for demonstrations, and a commit that adds one file to it.
 std::unique_ptr<Table> create_sample_table(Runtime& runtime, const std::string& location,

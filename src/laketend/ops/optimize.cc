@@ -60,7 +60,8 @@ void estimate(const OptimizePlan& plan, OptimizeResult& result) {
     }
     result.files_removed += std::ssize(task.files);
     result.bytes_removed += task.bytes;
-    result.files_added += static_cast<int64_t>((live_bytes + plan.target_size - 1) / plan.target_size);
+    const auto files = static_cast<int64_t>((live_bytes + plan.target_size - 1) / plan.target_size);
+    result.files_added += plan.snapshot->native_files() != nullptr ? std::min<int64_t>(files, 1) : files;
     result.bytes_added += live_bytes;
   }
 }

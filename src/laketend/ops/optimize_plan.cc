@@ -9,6 +9,7 @@
 #include "laketend/base/text.h"
 #include "laketend/base/units.h"
 #include "laketend/ops/partition_filter.h"
+#include "laketend/table/native_files.h"
 
 namespace laketend::ops {
 namespace {
@@ -126,9 +127,32 @@ void add_tasks(OptimizePlan& plan, uint32_t partition, const Files& files) {
   }
 }
 
+void add_native_tasks(OptimizePlan& plan, const NativeFiles& native) {
+  NativePlan chosen = native.plan(plan.target_size);
+  for (Files& files : chosen.tasks) {
+    const uint64_t bytes = bytes_of(*plan.snapshot, files);
+    plan.tasks.push_back({.files = std::move(files), .bytes = bytes});
+  }
+  plan.leaves_remainders = chosen.leaves_remainders;
+  plan.warnings.append_range(chosen.warnings);
+}
+
+void require_native_options(const OptimizeOptions& options) {
+  if (!options.z_order_columns.empty() || !options.sort_columns.empty()) {
+    fail(ErrorKind::kRefused,
+         "this table's format keeps rows in the order that they were written; optimize it without naming "
+         "columns");
+  }
+  if (options.compression) {
+    fail(ErrorKind::kRefused,
+         "this table's format takes compression from its schema; leave out --compression");
+  }
+}
+
 }  // namespace
 
 bool OptimizePlan::is_worthwhile(const std::vector<size_t>& files, size_t outputs) const {
+  if (snapshot->native_files() != nullptr) return true;
   const std::string fingerprint = clustering ? clustering->fingerprint() : "";
   return (!clustering && outputs < files.size()) || std::ranges::any_of(files, [&](size_t index) {
            const DataFile& file = snapshot->files[index];
@@ -137,6 +161,8 @@ bool OptimizePlan::is_worthwhile(const std::vector<size_t>& files, size_t output
 }
 
 OptimizePlan plan_optimize(std::shared_ptr<const Snapshot> snapshot, const OptimizeOptions& options) {
+  const NativeFiles* const native = snapshot->native_files();
+  if (native != nullptr) require_native_options(options);
   const RewritePolicy policy = snapshot->rewrite_policy();
   OptimizePlan plan{
       .snapshot = snapshot,
@@ -160,6 +186,10 @@ OptimizePlan plan_optimize(std::shared_ptr<const Snapshot> snapshot, const Optim
   for (const auto& [reason, files] : unsupported) {
     plan.warnings.push_back(fmt::format("skipped {}, such as {}: {}", count_of(std::ssize(files), "file"),
                                         snapshot->files[files.front()].location, reason));
+  }
+  if (native != nullptr) {
+    add_native_tasks(plan, *native);
+    return plan;
   }
   for (uint32_t partition = 0; partition < by_partition.size(); ++partition) {
     const Files& files = by_partition[partition];

@@ -4,12 +4,8 @@
 #include <atomic>
 #include <mutex>
 
-#include <fmt/format.h>
-
-#include "laketend/base/ids.h"
 #include "laketend/base/runtime.h"
 #include "laketend/base/units.h"
-#include "laketend/cluster/rewrite.h"
 #include "laketend/storage/store.h"
 #include "laketend/table/table.h"
 
@@ -37,7 +33,7 @@ class TaskRunner {
     try {
       runtime_.report_progress("rewriting", 0, total_bytes_);
       for_each_concurrently(plan_.tasks.size(), width_,
-                            [&](size_t i) { run_task(plan_.tasks[i], groups_[i]); });
+                            [&](size_t i) { run_one(plan_.tasks[i], groups_[i]); });
       runtime_.report_progress("rewriting", total_bytes_, total_bytes_);
     } catch (...) {
       for (const auto& groups : groups_) discard_outputs(store_, groups);
@@ -55,43 +51,16 @@ class TaskRunner {
   }
 
  private:
-  void run_task(const OptimizePlan::Task& planned, std::vector<Replacement>& groups) {
+  void run_one(const OptimizePlan::Task& planned, std::vector<Replacement>& groups) {
     const auto turn = running_.reserve(std::min(planned.bytes, 2 * kBytesPerThread));
     runtime_.check_cancelled();
-    std::optional<ClusterMark> mark;
-    if (plan_.clustering) mark = {plan_.clustering->fingerprint(), random_uuid()};
-    parquet::RewriteTask task{.inputs = plan_.snapshot->inputs(planned.files),
-                              .output = plan_.snapshot->output(planned.partition),
-                              .stem = mark ? file_stem(*mark) : "part-" + random_uuid(),
-                              .target_size = plan_.target_size};
-    if (options_.compression) task.output.codec = options_.compression;
-
-    const parquet::RewriteResult result = rewrite(planned, task);
-    for (const auto& group : result.groups) {
-      Replacement& replacement = groups.emplace_back(Replacement{.outputs = group.outputs, .cluster = mark});
-      for (const size_t input : group.inputs) replacement.inputs.push_back(planned.files[input]);
-    }
-    for (const auto& group : result.groups) {
-      parquet::compare_row_counts(task, group);
-      if (options_.verify) parquet::compare_values(runtime_, store_, task, group);
-    }
-    const std::scoped_lock lock(mutex_);
-    result_.chunks += result.chunks;
-    for (const auto& [input, reason] : result.skipped) {
-      result_.warnings.push_back(fmt::format("skipped {}: {}", task.inputs[input].location, reason));
-    }
-  }
-
-  parquet::RewriteResult rewrite(const OptimizePlan::Task& planned, const parquet::RewriteTask& task) {
-    const auto progress = [&](uint64_t bytes) {
+    Rewritten done = run_task(runtime_, store_, make_task(plan_, planned, options_), [&](uint64_t bytes) {
       runtime_.report_progress("rewriting", std::min(done_bytes_ += bytes, total_bytes_), total_bytes_);
-    };
-    if (!plan_.clustering) return parquet::bin_pack(runtime_, store_, task, progress);
-    const auto unsorted =
-        std::ranges::count_if(planned.files, [&](size_t file) { return plan_.is_worthwhile({file}, 1); });
-    const cluster::RowOrder order{plan_.clustering->columns, static_cast<size_t>(unsorted),
-                                  plan_.clustering->method == ClusterMethod::kZOrder};
-    return cluster::sort_files(runtime_, store_, task, order, progress);
+    });
+    groups = std::move(done.groups);
+    const std::scoped_lock lock(mutex_);
+    result_.chunks += done.chunks;
+    result_.warnings.append_range(done.warnings);
   }
 
   Runtime& runtime_;
@@ -111,14 +80,6 @@ class TaskRunner {
 
 Rewritten run_tasks(Table& table, const OptimizePlan& plan, const OptimizeOptions& options) {
   return TaskRunner(table, plan, options).run();
-}
-
-void discard_outputs(Store& store, const std::vector<Replacement>& groups) {
-  std::vector<std::string> locations;
-  for (const Replacement& group : groups) {
-    for (const parquet::OutputFile& output : group.outputs) locations.push_back(output.location);
-  }
-  discard_files(store, locations);
 }
 
 }  // namespace laketend::ops

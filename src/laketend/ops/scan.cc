@@ -9,7 +9,6 @@
 
 #include "laketend/base/runtime.h"
 #include "laketend/base/units.h"
-#include "laketend/parquet/row_reader.h"
 #include "laketend/storage/store.h"
 #include "laketend/table/availability.h"
 #include "laketend/table/state.h"
@@ -56,8 +55,7 @@ class Turns {
   std::exception_ptr failure_;
 };
 
-void stream_file(Table& table, const Schema& schema, const parquet::InputFile& file, ScanEncoder& encoder,
-                 Turns& turns, size_t turn) {
+void stream_file(Table& table, const FileRows& rows, ScanEncoder& encoder, Turns& turns, size_t turn) {
   std::vector<ScanEncoder::Piece> held;
   uint64_t held_bytes = 0;
   const auto write_held = [&] {
@@ -66,7 +64,7 @@ void stream_file(Table& table, const Schema& schema, const parquet::InputFile& f
     held.clear();
     held_bytes = 0;
   };
-  parquet::read_rows(table.store(), file, schema, [&](const std::shared_ptr<arrow::RecordBatch>& batch) {
+  rows([&](const std::shared_ptr<arrow::RecordBatch>& batch) {
     table.runtime().check_cancelled();
     held_bytes += held.emplace_back(encoder.prepare(batch)).bytes;
     if (held_bytes > kReadAheadPerFile || turns.has_come(turn)) write_held();
@@ -82,11 +80,12 @@ void stream_files(Table& table, const Snapshot& snapshot, ScanEncoder& encoder) 
                        runtime.memory().limit() / kMemoryPerReader);
   for (size_t first = 0; first < snapshot.files.size(); first += kFilesPerRound) {
     const size_t end = std::min(first + kFilesPerRound, snapshot.files.size());
-    const auto inputs = snapshot.inputs(std::ranges::to<std::vector>(std::views::iota(first, end)));
+    const auto inputs =
+        snapshot.rows(table.store(), std::ranges::to<std::vector>(std::views::iota(first, end)));
     Turns turns;
     for_each_concurrently(inputs.size(), readers, [&](size_t i) {
       try {
-        stream_file(table, snapshot.schema, inputs[i], encoder, turns, i);
+        stream_file(table, inputs[i], encoder, turns, i);
       } catch (...) {
         turns.abandon(std::current_exception());
         throw;
@@ -103,9 +102,7 @@ Result scan(Table& table, const ScanOptions& options) {
   const auto snapshot = options.version ? table.snapshot(*options.version) : table.head();
   result.version_before = result.version_after = snapshot->version;
 
-  const bool is_text = options.format == ScanFormat::kCsv || options.format == ScanFormat::kJsonLines;
-  const auto encoder =
-      (is_text ? make_text_encoder : make_binary_encoder)(options.format, snapshot->schema, options.sink);
+  const auto encoder = make_scan_encoder(options.format, *snapshot, options.sink);
   stream_files(table, *snapshot, *encoder);
   encoder->finish();
   return result;

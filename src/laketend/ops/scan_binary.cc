@@ -11,6 +11,7 @@
 #include "laketend/ops/scan_formats.h"
 #include "laketend/parquet/arrow_status.h"
 #include "laketend/parquet/arrow_types.h"
+#include "laketend/table/snapshot.h"
 
 namespace laketend::ops {
 namespace {
@@ -43,9 +44,8 @@ class PendingBytes final : public arrow::io::OutputStream {
 
 class ArrowEncoder final : public ScanEncoder {
  public:
-  ArrowEncoder(const Schema& schema, const ByteSink& sink)
-      : sink_(sink),
-        writer_(unwrap(arrow::ipc::MakeStreamWriter(pending_, parquet::to_arrow_schema(schema)))) {}
+  ArrowEncoder(const std::shared_ptr<arrow::Schema>& schema, const ByteSink& sink)
+      : sink_(sink), writer_(unwrap(arrow::ipc::MakeStreamWriter(pending_, schema))) {}
 
   Piece prepare(const std::shared_ptr<arrow::RecordBatch>& batch) override {
     return {static_cast<uint64_t>(arrow::util::TotalBufferSize(*batch)), [this, batch] {
@@ -67,10 +67,10 @@ class ArrowEncoder final : public ScanEncoder {
 
 class ParquetEncoder final : public ScanEncoder {
  public:
-  ParquetEncoder(const Schema& schema, const ByteSink& sink)
+  ParquetEncoder(const std::shared_ptr<arrow::Schema>& schema, const ByteSink& sink)
       : sink_(sink),
         writer_(unwrap(::parquet::arrow::FileWriter::Open(
-            *parquet::to_arrow_schema(schema), arrow::default_memory_pool(), pending_,
+            *schema, arrow::default_memory_pool(), pending_,
             ::parquet::WriterProperties::Builder().compression(arrow::Compression::SNAPPY)->build()))) {}
 
   Piece prepare(const std::shared_ptr<arrow::RecordBatch>& batch) override {
@@ -98,12 +98,24 @@ class ParquetEncoder final : public ScanEncoder {
   uint64_t buffered_ = 0;
 };
 
+std::unique_ptr<ScanEncoder> encoder_of(ScanFormat format, const std::shared_ptr<arrow::Schema>& schema,
+                                        const ByteSink& sink) {
+  if (format == ScanFormat::kArrow) return std::make_unique<ArrowEncoder>(schema, sink);
+  return std::make_unique<ParquetEncoder>(schema, sink);
+}
+
 }  // namespace
 
 std::unique_ptr<ScanEncoder> make_binary_encoder(ScanFormat format, const Schema& schema,
                                                  const ByteSink& sink) {
-  if (format == ScanFormat::kArrow) return std::make_unique<ArrowEncoder>(schema, sink);
-  return std::make_unique<ParquetEncoder>(schema, sink);
+  return encoder_of(format, parquet::to_arrow_schema(schema), sink);
+}
+
+std::unique_ptr<ScanEncoder> make_scan_encoder(ScanFormat format, const Snapshot& snapshot,
+                                               const ByteSink& sink) {
+  const bool is_text = format == ScanFormat::kCsv || format == ScanFormat::kJsonLines;
+  return is_text ? make_text_encoder(format, snapshot.schema, sink)
+                 : encoder_of(format, snapshot.arrow_schema(), sink);
 }
 
 }  // namespace laketend::ops

@@ -9,6 +9,10 @@
 
 #include "laketend/base/schema.h"
 
+namespace laketend {
+class Snapshot;
+}
+
 namespace laketend::ops {
 
 enum class ScanFormat : uint8_t { kCsv, kJsonLines, kArrow, kParquet };
@@ -29,6 +33,10 @@ class ScanEncoder {
   virtual Piece prepare(const std::shared_ptr<arrow::RecordBatch>& batch) = 0;
   virtual void finish() = 0;
 };
+
+// For batches of Snapshot::rows(). The snapshot and the sink must outlive the encoder.
+std::unique_ptr<ScanEncoder> make_scan_encoder(ScanFormat format, const Snapshot& snapshot,
+                                               const ByteSink& sink);
 
 // The schema and the sink must outlive the encoder.
 std::unique_ptr<ScanEncoder> make_text_encoder(ScanFormat format, const Schema& schema, const ByteSink& sink);

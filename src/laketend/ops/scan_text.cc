@@ -4,10 +4,12 @@
 #include <vector>
 
 #include <arrow/array.h>
+#include <arrow/compute/cast.h>
 #include <arrow/record_batch.h>
 
 #include "laketend/base/json_text.h"
 #include "laketend/ops/scan_formats.h"
+#include "laketend/parquet/arrow_status.h"
 #include "laketend/parquet/arrow_types.h"
 #include "laketend/parquet/variant_json.h"
 
@@ -24,6 +26,12 @@ void append_csv_field(std::string& out, std::string_view text) {
   out += '"';
   for (const char c : text) out.append(c == '"' ? 2 : 1, c);
   out += '"';
+}
+
+// A format's own types, such as unsigned integers, are printed as the wider type that the field names.
+std::shared_ptr<arrow::Array> in_type_of(const Field& field, std::shared_ptr<arrow::Array> array) {
+  const auto type = parquet::to_arrow_type(field);
+  return array->type()->Equals(*type) ? std::move(array) : unwrap(arrow::compute::Cast(*array, type));
 }
 
 // Prints the values of one array.
@@ -128,7 +136,7 @@ class TextEncoder final : public ScanEncoder {
   Piece prepare(const std::shared_ptr<arrow::RecordBatch>& batch) override {
     std::vector<Printer> columns;
     for (const Field& field : schema_.fields)
-      columns.emplace_back(field, batch->column(static_cast<int>(columns.size())));
+      columns.emplace_back(field, in_type_of(field, batch->column(static_cast<int>(columns.size()))));
     std::string text;
     for (int64_t row = 0; row < batch->num_rows(); ++row) {
       append_row(text, columns, row);

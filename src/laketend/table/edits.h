@@ -20,6 +20,8 @@ struct Replacement {
   std::vector<size_t> inputs;                // indices into the planning snapshot's files
   std::vector<parquet::OutputFile> outputs;  // none if every row was deleted
   std::optional<ClusterMark> cluster;
+  std::string
+      native;  // what else a format whose files are not Parquet must know of them, in its own encoding
 };
 
 struct RewriteEdit {

@@ -1,10 +1,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
+
+#include <arrow/type_fwd.h>
 
 #include "laketend/base/schema.h"
 #include "laketend/parquet/input_file.h"
@@ -13,7 +17,10 @@
 
 namespace laketend {
 
-// A Delta version or an Iceberg snapshot id. Only histories order them.
+class NativeFiles;
+class Store;
+
+// A Delta or Lance version, or an Iceberg snapshot id. Only histories order them.
 using VersionId = int64_t;
 
 struct Partition {
@@ -24,6 +31,7 @@ struct Partition {
   std::vector<Key> keys;
 };
 
+// In Lance a fragment: the location is that of its first file, and the size that of all.
 struct DataFile {
   std::string location;
   uint64_t size = 0;
@@ -47,6 +55,10 @@ struct RewritePolicy {
   bool clustering_is_fixed = false;      // and no other is allowed
 };
 
+using BatchSink = std::function<void(const std::shared_ptr<arrow::RecordBatch>&)>;
+// Streams the live rows of one file, in order. It must not outlive its snapshot.
+using FileRows = std::function<void(const BatchSink&)>;
+
 // One immutable version of a table. Its methods are thread-safe; it must not outlive its Table.
 class Snapshot {
  public:
@@ -62,6 +74,13 @@ class Snapshot {
   // Throws if a setting that it needs is malformed.
   virtual RewritePolicy rewrite_policy() const = 0;
 
+  // The types of rows(). They are those of `schema`, unless the format has types that Field lacks.
+  virtual std::shared_ptr<arrow::Schema> arrow_schema() const;
+  // A reader for each of the files with these indices, in any format. May load their deleted rows.
+  virtual std::vector<FileRows> rows(Store& store, std::span<const size_t> file_indices) const;
+
+  // Null where the data files are Parquet, and only there do inputs() and output() work.
+  virtual const NativeFiles* native_files() const { return nullptr; }
   // How to read the files with these indices, for `schema` or an output's schema. Loads their deleted rows.
   virtual std::vector<parquet::InputFile> inputs(std::span<const size_t> file_indices) const = 0;
   virtual parquet::OutputSpec output(uint32_t partition) const = 0;

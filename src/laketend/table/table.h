@@ -58,6 +58,10 @@ class Table {
   // The version that a tag or branch of the format's own names.
   virtual std::optional<VersionId> version_named(std::string_view /*name*/) { return std::nullopt; }
 
+  // An earlier head as head() would give it now, for a rewrite that another process planned on it.
+  virtual std::shared_ptr<const Snapshot> rewrite_base(VersionId version) { return snapshot(version); }
+  // Changes whenever such a rewrite has become unsafe in a way that commit_rewrite cannot see from its base.
+  virtual std::string rewrite_conditions() { return {}; }
   // Commits the groups that no concurrent writer has touched, retrying past harmless commits.
   virtual CommitOutcome commit_rewrite(const RewriteEdit& edit) = 0;
 

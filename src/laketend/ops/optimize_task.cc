@@ -1,0 +1,91 @@
+#include "laketend/ops/optimize_task.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "laketend/base/ids.h"
+#include "laketend/cluster/rewrite.h"
+#include "laketend/ops/open.h"
+#include "laketend/storage/store.h"
+
+namespace laketend::ops {
+namespace {
+
+Rewritten run_parquet(Runtime& runtime, Store& store, OptimizeTask& task,
+                      const parquet::RewriteProgress& progress) {
+  auto& work = std::get<parquet::RewriteTask>(task.work);
+  std::optional<ClusterMark> mark;
+  if (task.clustering) mark = {task.clustering->fingerprint(), random_uuid()};
+  work.stem = mark ? file_stem(*mark) : "part-" + random_uuid();
+  const parquet::RewriteResult result =
+      task.clustering ? cluster::sort_files(runtime, store, work,
+                                            {task.clustering->columns, task.unsorted_files,
+                                             task.clustering->method == ClusterMethod::kZOrder},
+                                            progress)
+                      : parquet::bin_pack(runtime, store, work, progress);
+
+  Rewritten rewritten{.chunks = result.chunks};
+  for (const auto& group : result.groups) rewritten.groups.push_back({group.inputs, group.outputs, mark});
+  try {
+    for (const auto& group : result.groups) {
+      parquet::compare_row_counts(work, group);
+      if (task.verify) parquet::compare_values(runtime, store, work, group);
+    }
+  } catch (...) {
+    discard_outputs(store, rewritten.groups);
+    throw;
+  }
+  for (const auto& [input, reason] : result.skipped) {
+    rewritten.warnings.push_back(fmt::format("skipped {}: {}", work.inputs[input].location, reason));
+  }
+  return rewritten;
+}
+
+}  // namespace
+
+OptimizeTask make_task(const OptimizePlan& plan, const OptimizePlan::Task& planned,
+                       const OptimizeOptions& options) {
+  OptimizeTask task{.files = planned.files, .clustering = plan.clustering, .verify = options.verify};
+  if (const NativeFiles* native = plan.snapshot->native_files()) {
+    task.work = native->task(planned.files);
+    return task;
+  }
+  parquet::RewriteTask work{.inputs = plan.snapshot->inputs(planned.files),
+                            .output = plan.snapshot->output(planned.partition),
+                            .target_size = plan.target_size};
+  if (options.compression) work.output.codec = options.compression;
+  task.work = std::move(work);
+  if (plan.clustering) {
+    task.unsorted_files = static_cast<size_t>(
+        std::ranges::count_if(planned.files, [&](size_t file) { return plan.is_worthwhile({file}, 1); }));
+  }
+  return task;
+}
+
+Rewritten run_task(Runtime& runtime, Store& store, OptimizeTask task,
+                   const parquet::RewriteProgress& progress) {
+  Rewritten rewritten;
+  if (const auto* native = std::get_if<NativeTask>(&task.work)) {
+    NativeResult result = run_native_task(runtime, store, *native, task.verify, progress);
+    rewritten = {std::move(result.groups),
+                 {.spliced = result.chunks_copied, .decoded = result.chunks_decoded},
+                 std::move(result.warnings)};
+  } else {
+    rewritten = run_parquet(runtime, store, task, progress);
+  }
+  for (Replacement& group : rewritten.groups) {
+    for (size_t& input : group.inputs) input = task.files.at(input);
+  }
+  return rewritten;
+}
+
+void discard_outputs(Store& store, const std::vector<Replacement>& groups) {
+  std::vector<std::string> locations;
+  for (const Replacement& group : groups) {
+    for (const parquet::OutputFile& output : group.outputs) locations.push_back(output.location);
+  }
+  discard_files(store, locations);
+}
+
+}  // namespace laketend::ops

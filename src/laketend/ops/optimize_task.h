@@ -1,0 +1,40 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "laketend/ops/optimize_plan.h"
+#include "laketend/parquet/rewrite.h"
+#include "laketend/table/edits.h"
+#include "laketend/table/native_files.h"
+
+namespace laketend::ops {
+
+// One task of a plan as a plain value: any process that reaches the files can run it.
+struct OptimizeTask {
+  std::vector<size_t> files;  // indices into the planned snapshot's files
+  std::variant<parquet::RewriteTask, NativeTask> work;
+  std::optional<Clustering> clustering;
+  size_t unsorted_files = 0;  // of a clustering; they come first
+  bool verify = false;
+};
+
+// A plain value too. Its groups can be committed by any process that loads the planned version.
+struct Rewritten {
+  std::vector<Replacement> groups;
+  parquet::PathCounts chunks;
+  std::vector<std::string> warnings;
+};
+
+OptimizeTask make_task(const OptimizePlan& plan, const OptimizePlan::Task& planned,
+                       const OptimizeOptions& options);
+
+// Writes and checks new files, under new names each time. On failure no output is left.
+Rewritten run_task(Runtime& runtime, Store& store, OptimizeTask task,
+                   const parquet::RewriteProgress& progress);
+
+void discard_outputs(Store& store, const std::vector<Replacement>& groups);
+
+}  // namespace laketend::ops
