@@ -21,7 +21,7 @@ LAYERS = [
     ["ops"],
     ["sql"],
     ["service"],
-    ["cli", "python"],
+    ["api", "cli"],
 ]
 _HEIGHT = {folder: height for height, layer in enumerate(LAYERS) for folder in layer}
 _FORMATS = {"delta", "iceberg", "lance"}

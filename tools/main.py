@@ -9,6 +9,7 @@ from typing import NamedTuple
 from tools.bench import bench_command
 from tools.build import build_command, run_command
 from tools.lint import lint_command
+from tools.package import package_command
 from tools.sanitize import fuzz_command
 from tools.shell import DevError, say
 from tools.soak import soak_command
@@ -28,6 +29,7 @@ COMMANDS = {
     "lint": Command(
         lint_command, "[--fix] [--quick] [FILE...]", "Check layers, formatting, types and clang-tidy"
     ),
+    "package": Command(package_command, "[--only wheel|tarball] [--quick]", "Build a wheel and a tarball"),
     "bench": Command(bench_command, "[FILTER] [--runs N] [--scale X]", "Time laketend against its peers"),
     "soak": Command(soak_command, "[--kills N] [--seconds N]", "Kill laketend at random beside a writer"),
     "fuzz": Command(fuzz_command, "[FILTER] [--seconds N]", "Fuzz the parsers"),

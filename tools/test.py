@@ -31,10 +31,21 @@ def _spark(arguments: list[str]) -> int:
     return _pytest("tests/spark", arguments)
 
 
+def _ray(arguments: list[str]) -> int:
+    python_environment("ray")
+    return _pytest("tests/ray", arguments)
+
+
+def _package(arguments: list[str]) -> int:
+    return _pytest("tests/package", arguments)
+
+
 TIERS: dict[str, Callable[[list[str]], int]] = {
     "unit": _unit,
     "e2e": _end_to_end,
     "spark": _spark,
+    "ray": _ray,
+    "package": _package,
     "sanitize": test_sanitized,
 }
 

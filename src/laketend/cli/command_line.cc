@@ -17,7 +17,8 @@ void declare(CLI::App& parser, const Parameter& parameter) {
     // Otherwise --confirm=false would count as --confirm.
     parser.add_flag(names)->disable_flag_override();
   } else {
-    parser.add_option(names)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    CLI::Option* option = parser.add_option(names)->multi_option_policy(CLI::MultiOptionPolicy::TakeAll);
+    if (parameter.repeatable && !parameter.name.starts_with('-')) option->allow_extra_args();
   }
 }
 

@@ -8,11 +8,11 @@ namespace laketend::cli {
 namespace {
 
 constexpr size_t kWidth = 100;
-constexpr size_t kCommandColumn = 14;
+constexpr size_t kCommandColumn = 19;
 constexpr size_t kFlagColumn = 31;
 
 constexpr std::string_view kIntroduction =
-    "laketend keeps Delta Lake and Iceberg tables fast and small.\n\n"
+    "laketend keeps Delta Lake, Iceberg and Lance tables fast and small.\n\n"
     "Usage: laketend COMMAND TABLE [FLAGS]\n       laketend --version\n\n"
     "TABLE is a path or s3:// URL, a name under -b ROOT, or namespace.table with --catalog.\n";
 

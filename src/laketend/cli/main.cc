@@ -7,6 +7,7 @@
 
 #include "laketend/base/version.h"
 #include "laketend/cli/commands.h"
+#include "laketend/cli/completion.h"
 #include "laketend/cli/help.h"
 #include "laketend/cli/session.h"
 #include "laketend/ops/result_json.h"
@@ -60,8 +61,12 @@ int run(std::vector<std::string> words) {
   const std::vector<Command> commands = all_commands();
   CommandLine line;
   try {
-    if (!words.empty() && words.front() == "--version") {
+    if (!words.empty() && (words.front() == "--version" || words.front() == "version")) {
       console.print(fmt::format("laketend {}\n", program_version()));
+      return 0;
+    }
+    if (!words.empty() && words.front() == kCompletionRequest) {
+      console.print(completions(std::span(words).subspan(1), global_parameters(), commands));
       return 0;
     }
     if (!words.empty() && words.front() == "help") words.front() = "--help";

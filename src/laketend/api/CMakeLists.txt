@@ -1,0 +1,3 @@
+laketend_layer(api PRIVATE laketend_ops laketend_sql)
+target_include_directories(laketend_api PUBLIC ${PROJECT_SOURCE_DIR}/include)
+add_library(laketend::laketend ALIAS laketend_api)
