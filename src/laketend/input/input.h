@@ -22,13 +22,13 @@ namespace laketend::input {
 
 // The columns to read. The file must have each of them; names match in any case and spacing.
 struct Wanted {
-  std::vector<Field> fields;     // null is refused wherever a field, at any depth, is not nullable
-  std::vector<std::string> key;  // names among `fields`, in which null is refused too
+  std::vector<Field> fields;          // null is refused wherever a field, at any depth, is not nullable
+  std::vector<std::string> key;       // names among `fields`, in which null is refused too
   bool ignore_other_columns = false;  // else they are refused
 };
 
 struct Batch {
-  std::shared_ptr<arrow::RecordBatch> rows;  // the wanted fields, as parquet::to_arrow_schema types them
+  std::shared_ptr<arrow::RecordBatch> rows;       // the wanted fields, as parquet::to_arrow_schema types them
   std::function<std::string(int64_t row)> place;  // "orders.csv, line 7"; only valid within the sink
 };
 

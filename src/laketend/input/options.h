@@ -20,6 +20,7 @@ struct Options {
   std::optional<char> delimiter;
   std::optional<char> decimal_mark;
   std::optional<DateOrder> date_order;
+  std::optional<std::string> null_text;  // a further spelling of null in CSV, such as NA
 };
 
 // An option as users name it: `--NAME VALUE` on the command line, `?NAME=VALUE` in a request.

@@ -18,8 +18,9 @@ struct Candidate {
   bool may_match(size_t row_group) const { return ((row_groups >> (row_group % 64)) & 1) != 0; }
 };
 
-// Those of `files`, in their order, that may hold a row which meets all the conditions. The snapshot may be
-// of any version. Writes nothing. A file without a sound segment stays, and damage adds to `warnings`.
+// Those of `files`, in their order, that may hold a row which has one of the values of each column that the
+// conditions name. The snapshot may be of any version. Writes nothing. A file without a sound segment stays,
+// and damage adds to `warnings`.
 std::vector<Candidate> prune_by_indexes(const Table& table, const Snapshot& snapshot,
                                         std::span<const input::Condition> conditions,
                                         std::span<const size_t> files, std::vector<std::string>& warnings);

@@ -1,0 +1,103 @@
+#include "laketend/input/typed_file.h"
+
+#include <arrow/buffer.h>
+#include <arrow/io/memory.h>
+#include <arrow/ipc/reader.h>
+#include <arrow/record_batch.h>
+#include <arrow/type.h>
+#include <parquet/arrow/reader.h>
+#include <parquet/metadata.h>
+#include <parquet/properties.h>
+
+#include "laketend/base/units.h"
+#include "laketend/parquet/arrow_status.h"
+
+namespace laketend::input {
+namespace {
+
+// Dictionaries make rows far larger than the footer says, hence the modest ceiling.
+int64_t rows_per_batch(const ::parquet::FileMetaData& metadata) {
+  constexpr auto kBatchBytes = static_cast<int64_t>(8 * kMiB);
+  constexpr int64_t kMostRows = 16 * int64_t{1024};
+  int64_t widest = 1;
+  for (int i = 0; i < metadata.num_row_groups(); ++i) {
+    const auto group = metadata.RowGroup(i);
+    widest = std::max(widest, group->total_byte_size() / std::max<int64_t>(group->num_rows(), 1));
+  }
+  return std::clamp<int64_t>(kBatchBytes / widest, 1, kMostRows);
+}
+
+std::shared_ptr<::parquet::arrow::FileReader> open_parquet(std::shared_ptr<arrow::io::BufferReader> input) {
+  ::parquet::ReaderProperties file_properties;
+  file_properties.set_page_checksum_verification(true);
+  auto file = ::parquet::ParquetFileReader::Open(std::move(input), file_properties);
+  ::parquet::ArrowReaderProperties properties(/*use_threads=*/false);
+  properties.set_pre_buffer(false);
+  properties.set_arrow_extensions_enabled(false);
+  // Nanoseconds, the default, overflow outside the years 1677 to 2262.
+  properties.set_coerce_int96_timestamp_unit(arrow::TimeUnit::MICRO);
+  properties.set_batch_size(rows_per_batch(*file->metadata()));
+  return unwrap(
+      ::parquet::arrow::FileReader::Make(arrow::default_memory_pool(), std::move(file), properties));
+}
+
+}  // namespace
+
+TypedFile::TypedFile(std::string_view bytes, Format format, std::string name)
+    : bytes_(std::make_shared<arrow::Buffer>(bytes)), format_(format), name_(std::move(name)) {
+  schema_ = start().schema;
+}
+
+std::vector<std::string_view> TypedFile::column_names() const {
+  std::vector<std::string_view> names;
+  for (const auto& field : schema_->fields()) names.emplace_back(field->name());
+  return names;
+}
+
+TypedFile::Reading TypedFile::start() const try {
+  const auto input = std::make_shared<arrow::io::BufferReader>(bytes_);
+  if (format_ == Format::kParquet) {
+    const auto file = open_parquet(input);
+    const std::shared_ptr<arrow::RecordBatchReader> batches = unwrap(file->GetRecordBatchReader());
+    // A pair ends its second member first, and the batches must not outlive their file.
+    return {batches->schema(), [both = std::pair(file, batches)] { return unwrap(both.second->Next()); }};
+  }
+  auto options = arrow::ipc::IpcReadOptions::Defaults();
+  options.use_threads = false;
+  options.ensure_alignment = arrow::ipc::Alignment::kDataTypeSpecificAlignment;
+  if (!std::string_view(*bytes_).starts_with("ARROW1")) {
+    const auto stream = unwrap(arrow::ipc::RecordBatchStreamReader::Open(input, options));
+    return {stream->schema(), [stream, input, size = bytes_->size()] {
+              auto batch = unwrap(stream->Next());
+              if (!batch && unwrap(input->Tell()) < size) fail(ErrorKind::kCorrupt, "more follows its end");
+              return batch;
+            }};
+  }
+  const auto file = unwrap(arrow::ipc::RecordBatchFileReader::Open(input, options));
+  return {file->schema(), [file, next = 0] mutable {
+            return next < file->num_record_batches() ? unwrap(file->ReadRecordBatch(next++)) : nullptr;
+          }};
+} catch (const std::exception& error) {
+  refuse_damage(error);
+}
+
+void TypedFile::read(const std::function<void(const arrow::RecordBatch&)>& sink) const {
+  for (const Reading reading = start();;) {
+    std::shared_ptr<arrow::RecordBatch> batch;
+    try {
+      batch = reading.next();
+      if (!batch) return;
+      check(batch->ValidateFull());
+    } catch (const std::exception& error) {
+      refuse_damage(error);
+    }
+    sink(*batch);
+  }
+}
+
+void TypedFile::refuse_damage(const std::exception& error) const {
+  fail(ErrorKind::kRefused, "{} cannot be read as {}: {}", name_,
+       format_ == Format::kParquet ? "Parquet" : "Arrow", error.what());
+}
+
+}  // namespace laketend::input

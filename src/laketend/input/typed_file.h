@@ -1,0 +1,43 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include <arrow/type_fwd.h>
+
+#include "laketend/input/options.h"
+
+namespace laketend::input {
+
+// A Parquet or Arrow file, in its own types. Damage is kRefused. `bytes` must outlive it and its batches.
+class TypedFile {
+ public:
+  TypedFile(std::string_view bytes, Format format, std::string name);
+
+  const std::string& name() const { return name_; }
+  const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }
+  std::vector<std::string_view> column_names() const;
+
+  // The batches are valid Arrow, their strings included.
+  void read(const std::function<void(const arrow::RecordBatch&)>& sink) const;
+
+ private:
+  using NextBatch = std::function<std::shared_ptr<arrow::RecordBatch>()>;
+  struct Reading {
+    std::shared_ptr<arrow::Schema> schema;
+    NextBatch next;  // null at the end
+  };
+
+  Reading start() const;
+  [[noreturn]] void refuse_damage(const std::exception& error) const;
+
+  std::shared_ptr<arrow::Buffer> bytes_;
+  Format format_;
+  std::string name_;
+  std::shared_ptr<arrow::Schema> schema_;
+};
+
+}  // namespace laketend::input

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "laketend/input/input.h"
+#include "laketend/input/typed_file.h"
+
+namespace laketend::input {
+
+// Input::read and Input::infer_schema, for Parquet and Arrow. What is wrong with the columns is a Misfit.
+void read_typed(const TypedFile& file, const Wanted& wanted, const Options& options,
+                const std::function<void(const Batch&)>& sink);
+std::vector<Field> infer_fields(const TypedFile& file);
+
+}  // namespace laketend::input

@@ -1,0 +1,1 @@
+laketend_tests(input laketend_input)
