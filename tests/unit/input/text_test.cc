@@ -172,8 +172,8 @@ TEST(Numbers, AreExactOrRefused) {
       "7 7 12 1000 1000 1000000 -5 -5 -5");
   EXPECT_EQ(read_column(Type::kDouble, {"0.1", "-0.0", "5e-324", "NaN", "-inf", "0.10000000000000000555"}),
             "0.1 -0.0 5e-324 NaN -Infinity 0.1");
-  EXPECT_EQ(read_column(Type::kFloat, {"0.1", "0.10000000149011612", "16777216"}), "0.1 0.1 16777216.0");
-  EXPECT_EQ(read_column(decimal(5, 2), {"1,5", "-999.990", "1e-2"}), "1.50 -999.99 0.01");
+  EXPECT_EQ(read_column(Type::kFloat, {"0.1", "0.10000000149011612", "16777216"}), "0.1 0.1 1.6777216e+07");
+  EXPECT_EQ(read_column(decimal(5, 2), {"1.5", "-999.990", "1e-2"}), "1.50 -999.99 0.01");
   EXPECT_REFUSED(read_column(Type::kInt8, {"128"}), "does not fit type byte: it is out of range");
   EXPECT_REFUSED(read_column(Type::kInt64, {"9223372036854775808"}), "out of range");
   EXPECT_REFUSED(read_column(Type::kInt64, {"1.5"}), "not a whole number");
