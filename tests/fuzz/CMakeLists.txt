@@ -3,7 +3,7 @@ add_library(fuzz_support OBJECT main.cc memory_store.cc)
 target_include_directories(fuzz_support PUBLIC ${PROJECT_SOURCE_DIR}/tests)
 target_link_libraries(fuzz_support PUBLIC laketend_storage)
 
-foreach(layer storage parquet delta iceberg sql)
+foreach(layer storage parquet input delta iceberg sql)
   if(NOT TARGET laketend_${layer})
     continue()
   endif()

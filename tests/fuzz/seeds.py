@@ -108,12 +108,30 @@ def _iceberg_files(pattern: str) -> Seeds:
     return seeds
 
 
+def _input_files() -> Iterator[bytes]:
+    text = 'Title\r\n\r\nid;v;day\r\n1;"1.234,5";3/4/2026 8:15 PM\r\n2;"a""b";23 Apr 2026\r\n'
+    yield from (text.encode(), text.encode("utf-16"))
+    yield b'[{"v":[1.5,null],"s":{"a":"\\u00e9"}},\n{"v":[NaN],"s":null}]'
+    stream = pa.BufferOutputStream()
+    with pa.ipc.new_stream(stream, _ROWS.schema) as writer:
+        writer.write_table(_ROWS)
+    yield stream.getvalue().to_pybytes()
+
+
+def _input_columns() -> Iterator[bytes]:
+    """The first byte picks one of 20 types, which from 20 on is in a list, a struct or a map."""
+    values = ["1,234", "2026-04-23T08:15:00.5+02:00", '[1,"03/04/2026"]', '{"v":-1.5e3}', '{"1":"AP8="}']
+    for choice, value in itertools.product(range(0, 80, 3), values):
+        yield bytes([choice]) + 'v\n"{}"\n'.format(value.replace('"', '""')).encode()
+
+
 _STATEMENTS = [
     "RESTORE TABLE 'a/b' TO VERSION AS OF 3",
     "restore t to timestamp as of '2026-01-02 03:04:05';",
     "OPTIMIZE delta.`/t` WHERE n = 1 ZORDER BY (a, `b c`.d)",
     "VACUUM a.b RETAIN 168 HOURS DRY RUN -- note",
     "DESCRIBE HISTORY t LIMIT 5",
+    "CREATE INDEX IF NOT EXISTS i ON TABLE t (`a b`)",
     "ALTER TABLE t SET TBLPROPERTIES ('a' = 'b''c', d.e = 1)",
 ]
 _FILTERS = [
@@ -145,6 +163,7 @@ PROGRAMS: dict[str, dict[str, Seeds]] = {
         "parquet_rewrite": _parquet_files,
         "variant": _literal(b"\x05\x01\x01\x00\x01a\x02\x01\x00\x00\x06\x03\x01\x00\x02\x0c\x07"),
     },
+    "fuzz_input": {"input_new_table": _input_files, "input_column": _input_columns},
     "fuzz_delta": {
         "delta_actions": _commits,
         "delta_table": _commits,
