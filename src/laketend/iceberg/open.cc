@@ -10,7 +10,9 @@
 #include "laketend/iceberg/catalog/folder.h"
 #include "laketend/iceberg/catalog/metadata_file.h"
 #include "laketend/iceberg/catalog/rest.h"
+#include "laketend/iceberg/catalog/rest_session.h"
 #include "laketend/iceberg/catalog/sql.h"
+#include "laketend/iceberg/change_mark.h"
 #include "laketend/iceberg/table.h"
 #include "laketend/storage/location.h"
 #include "laketend/storage/open_store.h"
@@ -36,9 +38,9 @@ std::unique_ptr<Database> open_database(std::string_view uri) {
   if (uri.starts_with("jdbc:")) uri.remove_prefix(std::string_view("jdbc:").size());
   if (const size_t colon = uri.find(':'); colon != std::string_view::npos) {
     const std::string kind = to_lower(uri.substr(0, std::min(colon, uri.find('+'))));
-    if (kind == "sqlite") return open_sqlite(sqlite_path(uri.substr(colon + 1)));
+    if (kind == "sqlite") return open_sqlite(sqlite_path(uri.substr(colon + 1)), "catalog");
     if (kind == "postgresql" || kind == "postgres")
-      return open_postgres(kind + std::string(uri.substr(colon)));
+      return open_postgres(kind + std::string(uri.substr(colon)), "catalog");
   }
   fail(ErrorKind::kUsage, "a catalog is sqlite:///FILE, postgresql://..., http(s)://... or none");
 }
@@ -76,6 +78,26 @@ std::vector<std::string> list_tables(Runtime& runtime, const CatalogOptions& cat
                                        : list_sql_tables(*open_database(catalog.uri), catalog.name);
   std::ranges::sort(names);
   return names;
+}
+
+std::vector<std::string> change_marks(Runtime& runtime, const CatalogOptions& catalog,
+                                      std::span<const std::string> names) {
+  std::vector<std::string> marks;
+  if (!is_rest(catalog)) {
+    auto files = sql_metadata_files(*open_database(catalog.uri), catalog.name);
+    for (const std::string& name : names) marks.push_back(files[name]);
+    return marks;
+  }
+  RestSession session(runtime, catalog);
+  for (const std::string& name : names) {
+    runtime.check_cancelled();
+    try {
+      marks.push_back(rest_metadata_file(session, name));
+    } catch (const Error&) {
+      marks.emplace_back();
+    }
+  }
+  return marks;
 }
 
 }  // namespace laketend::iceberg

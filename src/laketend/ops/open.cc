@@ -112,7 +112,8 @@ std::optional<std::vector<std::string>> search_folder(Store& store, const std::s
   return folders;
 }
 
-std::vector<std::string> find_tables_under(Runtime& runtime, const std::string& root) {
+std::vector<std::string> find_tables_under(Runtime& runtime, const std::string& root,
+                                           const std::function<bool(const std::string&)>& is_known) {
   const auto store = open_store(runtime);
   if (is_local(root) && !store->stat(root)) fail(ErrorKind::kNotFound, "the root {} does not exist", root);
   std::vector<std::string> tables;
@@ -123,7 +124,7 @@ std::vector<std::string> find_tables_under(Runtime& runtime, const std::string& 
       runtime.check_cancelled();
       std::optional<std::vector<std::string>> below;
       try {
-        below = search_folder(*store, level[i]);
+        if (!is_known || !is_known(level[i])) below = search_folder(*store, level[i]);
       } catch (const Error&) {
         if (level[i] == root) throw;
       }
@@ -165,11 +166,12 @@ std::unique_ptr<Table> open_table(Runtime& runtime, const TableSource& source, c
   explain_missing_table(*store, location);
 }
 
-std::vector<std::string> find_tables(Runtime& runtime, const TableSource& source) {
+std::vector<std::string> find_tables(Runtime& runtime, const TableSource& source,
+                                     const std::function<bool(const std::string&)>& is_known) {
   if (source.has_catalog()) return iceberg::list_tables(runtime, catalog_options(source));
   if (source.root.empty())
     fail(ErrorKind::kUsage, "--all needs -b ROOT or --catalog URI to say where the tables are");
-  return find_tables_under(runtime, root_location(source));
+  return find_tables_under(runtime, root_location(source), is_known);
 }
 
 NativeResult run_native_task(Runtime& /*runtime*/, Store& /*store*/, const NativeTask& task, bool /*verify*/,

@@ -30,7 +30,9 @@ std::unique_ptr<Table> open_table(Runtime& runtime, const TableSource& source, c
 
 // Sorted names for open_table of every table in the catalog or under the root, but not inside another table,
 // a hidden folder or a link. A folder that cannot be searched is included, so that opening it says why.
-std::vector<std::string> find_tables(Runtime& runtime, const TableSource& source);
+// A folder for which `is_known` is true, on any thread, is taken for a table without a look.
+std::vector<std::string> find_tables(Runtime& runtime, const TableSource& source,
+                                     const std::function<bool(const std::string&)>& is_known = {});
 
 // Hands the task to its format. On failure no output is left. `progress` is told of further input bytes.
 NativeResult run_native_task(Runtime& runtime, Store& store, const NativeTask& task, bool verify,

@@ -22,6 +22,7 @@ struct OptimizeOptions {
   std::optional<parquet::Codec> compression;
   bool verify = false;
   bool dry_run = false;
+  std::optional<uint64_t> max_bytes;  // of the files to rewrite; the rest is left for later runs
 };
 
 // In a dry run, what would be added is an estimate.

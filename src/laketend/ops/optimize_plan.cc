@@ -149,6 +149,30 @@ void require_native_options(const OptimizeOptions& options) {
   }
 }
 
+void limit_bytes(OptimizePlan& plan, uint64_t left) {
+  plan.leaves_remainders = false;
+  int64_t postponed = 0;
+  for (OptimizePlan::Task& task : plan.tasks) {
+    size_t count = 0;
+    for (uint64_t bytes = 0; count < task.files.size(); ++count) {
+      bytes += plan.snapshot->files[task.files[count]].size;
+      if (bytes > left) break;
+    }
+    Files taken(task.files.begin(), task.files.begin() + static_cast<ptrdiff_t>(count));
+    // A format that plans for itself vouches for the whole task, not for one file of it.
+    const size_t fewest = plan.snapshot->native_files() != nullptr ? 2 : 1;
+    if (count < task.files.size() && (count < fewest || !plan.is_worthwhile(taken, 1))) taken.clear();
+    postponed += std::ssize(task.files) - std::ssize(taken);
+    task.bytes = bytes_of(*plan.snapshot, taken);
+    task.files = std::move(taken);
+    left -= task.bytes;
+  }
+  std::erase_if(plan.tasks, [](const OptimizePlan::Task& task) { return task.files.empty(); });
+  if (postponed > 0)
+    plan.warnings.push_back(
+        fmt::format("left {} for a later run, because of --max-bytes", count_of(postponed, "file")));
+}
+
 }  // namespace
 
 bool OptimizePlan::is_worthwhile(const std::vector<size_t>& files, size_t outputs) const {
@@ -189,6 +213,7 @@ OptimizePlan plan_optimize(std::shared_ptr<const Snapshot> snapshot, const Optim
   }
   if (native != nullptr) {
     add_native_tasks(plan, *native);
+    if (options.max_bytes) limit_bytes(plan, *options.max_bytes);
     return plan;
   }
   for (uint32_t partition = 0; partition < by_partition.size(); ++partition) {
@@ -197,6 +222,7 @@ OptimizePlan plan_optimize(std::shared_ptr<const Snapshot> snapshot, const Optim
               plan.clustering ? files_to_cluster(*snapshot, plan.clustering->fingerprint(), files)
                               : files_to_pack(plan, files));
   }
+  if (options.max_bytes) limit_bytes(plan, *options.max_bytes);
   return plan;
 }
 

@@ -143,6 +143,11 @@ std::unique_ptr<CatalogEntry> open_rest_entry(Runtime& runtime, const CatalogOpt
   return std::make_unique<RestEntry>(runtime, options, table_name);
 }
 
+std::string rest_metadata_file(RestSession& session, std::string_view table_name) {
+  const Json response = parse_json(session.get(table_path(session, table_name) + "?snapshots=refs"));
+  return string_member(response, "metadata-location");
+}
+
 std::vector<std::string> list_rest_tables(Runtime& runtime, const CatalogOptions& options) {
   RestSession session(runtime, options);
   std::vector<std::string> names;

@@ -137,4 +137,12 @@ std::vector<std::string> list_sql_tables(Database& database, const std::string& 
   return names;
 }
 
+std::map<std::string, std::string> sql_metadata_files(Database& database, const std::string& catalog_name) {
+  const std::string sql = "SELECT table_namespace, table_name, metadata_location FROM iceberg_tables" +
+                          where_table(database) + " AND ($1 = '' OR catalog_name = $1)";
+  std::map<std::string, std::string> files;
+  for (const auto& row : database.query(sql, {catalog_name}).values) files[row[0] + "." + row[1]] = row[2];
+  return files;
+}
+
 }  // namespace laketend::iceberg

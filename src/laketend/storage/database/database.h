@@ -6,9 +6,10 @@
 #include <string_view>
 #include <vector>
 
-namespace laketend::iceberg {
+namespace laketend {
 
-// The little of SQL that a catalog needs. Parameters are $1, $2 and so on, and a null reads as empty.
+// The little of SQL that a catalog or the service needs. Parameters are $1, $2 and so on, and a null reads as
+// empty.
 class Database {
  public:
   struct Rows {
@@ -27,8 +28,8 @@ class Database {
   virtual std::string_view file_name() const { return {}; }
 };
 
-// Never creates the file.
-std::unique_ptr<Database> open_sqlite(const std::string& path);
-std::unique_ptr<Database> open_postgres(const std::string& uri);
+// Messages call the database by its `role`, such as "catalog". Never creates the file.
+std::unique_ptr<Database> open_sqlite(const std::string& path, std::string role);
+std::unique_ptr<Database> open_postgres(const std::string& uri, std::string role);
 
-}  // namespace laketend::iceberg
+}  // namespace laketend

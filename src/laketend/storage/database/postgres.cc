@@ -5,18 +5,19 @@
 
 #include "laketend/base/error.h"
 #include "laketend/base/text.h"
-#include "laketend/iceberg/catalog/database.h"
+#include "laketend/storage/database/database.h"
 
-namespace laketend::iceberg {
+namespace laketend {
 namespace {
 
 class Postgres final : public Database {
  public:
-  explicit Postgres(std::string uri) : uri_(std::move(uri)) {
+  Postgres(std::string uri, std::string role) : uri_(std::move(uri)), role_(std::move(role)) {
     // The library's own message about a malformed URI would repeat the password.
     PQconninfoOption* options = PQconninfoParse(uri_.c_str(), nullptr);
     if (options == nullptr) {
-      fail(ErrorKind::kUsage, "the catalog's URI is not like postgresql://user:password@host:port/database");
+      fail(ErrorKind::kUsage, "the {}'s URI is not like postgresql://user:password@host:port/database",
+           role_);
     }
     PQconninfoFree(options);
   }
@@ -57,7 +58,7 @@ class Postgres final : public Database {
   bool connected() const { return PQstatus(connection_.get()) == CONNECTION_OK; }
 
   [[noreturn]] void reject(ErrorKind kind) const {
-    fail(kind, "the PostgreSQL catalog failed: {}",
+    fail(kind, "the PostgreSQL {} failed: {}", role_,
          trim(split(PQerrorMessage(connection_.get()), '\n').front()));
   }
 
@@ -69,6 +70,8 @@ class Postgres final : public Database {
       const std::array<const char*, 5> values{"15", "120000", "laketend", uri_.c_str(), nullptr};
       connection_.reset(PQconnectdbParams(keys.data(), values.data(), 1));
       if (!connected()) reject(ErrorKind::kFailed);
+      // Otherwise notices go to standard error.
+      PQsetNoticeProcessor(connection_.get(), [](void*, const char*) {}, nullptr);
     }
     std::vector<const char*> texts;
     for (const std::string& parameter : parameters) texts.push_back(parameter.c_str());
@@ -78,11 +81,14 @@ class Postgres final : public Database {
   }
 
   std::string uri_;
+  std::string role_;
   std::unique_ptr<PGconn, void (*)(PGconn*)> connection_{nullptr, PQfinish};
 };
 
 }  // namespace
 
-std::unique_ptr<Database> open_postgres(const std::string& uri) { return std::make_unique<Postgres>(uri); }
+std::unique_ptr<Database> open_postgres(const std::string& uri, std::string role) {
+  return std::make_unique<Postgres>(uri, std::move(role));
+}
 
-}  // namespace laketend::iceberg
+}  // namespace laketend

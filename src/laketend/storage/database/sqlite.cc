@@ -3,22 +3,22 @@
 #include <sqlite3.h>
 
 #include "laketend/base/error.h"
-#include "laketend/iceberg/catalog/database.h"
+#include "laketend/storage/database/database.h"
 #include "laketend/storage/location.h"
 
-namespace laketend::iceberg {
+namespace laketend {
 namespace {
 
 constexpr int kBusyTimeoutMillis = 30'000;
 
 class Sqlite final : public Database {
  public:
-  explicit Sqlite(std::string path) : path_(std::move(path)) {
+  Sqlite(std::string path, std::string role) : path_(std::move(path)), role_(std::move(role)) {
     sqlite3* opened = nullptr;
     const int status = sqlite3_open_v2(path_.c_str(), &opened, SQLITE_OPEN_READWRITE, nullptr);
     connection_.reset(opened);
     if (status != SQLITE_OK) {
-      fail(ErrorKind::kNotFound, "cannot open the SQLite catalog {}: {}", path_, sqlite3_errstr(status));
+      fail(ErrorKind::kNotFound, "cannot open the SQLite {} {}: {}", role_, path_, sqlite3_errstr(status));
     }
     sqlite3_busy_timeout(opened, kBusyTimeoutMillis);
   }
@@ -54,7 +54,7 @@ class Sqlite final : public Database {
   using Statement = std::unique_ptr<sqlite3_stmt, int (*)(sqlite3_stmt*)>;
 
   [[noreturn]] void reject(ErrorKind kind) const {
-    fail(kind, "the SQLite catalog {} failed: {}", path_, sqlite3_errmsg(connection_.get()));
+    fail(kind, "the SQLite {} {} failed: {}", role_, path_, sqlite3_errmsg(connection_.get()));
   }
 
   Statement prepare(const std::string& sql, const std::vector<std::string>& parameters) {
@@ -73,11 +73,14 @@ class Sqlite final : public Database {
   }
 
   std::string path_;
+  std::string role_;
   std::unique_ptr<sqlite3, int (*)(sqlite3*)> connection_{nullptr, sqlite3_close};
 };
 
 }  // namespace
 
-std::unique_ptr<Database> open_sqlite(const std::string& path) { return std::make_unique<Sqlite>(path); }
+std::unique_ptr<Database> open_sqlite(const std::string& path, std::string role) {
+  return std::make_unique<Sqlite>(path, std::move(role));
+}
 
-}  // namespace laketend::iceberg
+}  // namespace laketend
