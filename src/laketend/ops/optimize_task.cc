@@ -69,7 +69,7 @@ Rewritten run_task(Runtime& runtime, Store& store, OptimizeTask task,
   if (const auto* native = std::get_if<NativeTask>(&task.work)) {
     NativeResult result = run_native_task(runtime, store, *native, task.verify, progress);
     rewritten = {std::move(result.groups),
-                 {.spliced = result.chunks_copied, .decoded = result.chunks_decoded},
+                 {result.chunks_copied, result.chunks_merged, result.chunks_decoded},
                  std::move(result.warnings)};
   } else {
     rewritten = run_parquet(runtime, store, task, progress);

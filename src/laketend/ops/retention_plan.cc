@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include <fmt/format.h>
 
@@ -141,6 +142,8 @@ class Planner {
       for (const DeletionRecord::File& file : basis_->unfinished->files) intended.emplace(file.path, &file);
     }
     const Aliases aliases = find_aliases();
+    const std::vector<std::string> held_files = table_->retention().held_files();
+    const std::unordered_set<std::string_view> held(held_files.begin(), held_files.end());
     for (size_t index = 0; index < listing_->files.size(); ++index) {
       const Entry& entry = listing_->files[index];
       const FileUse* const use = found_.listed[index];
@@ -149,7 +152,7 @@ class Planner {
       const auto intent = intended.extract(*path);
       if (use != nullptr && is_needed(*use)) continue;
       if (policy_.file_floor > Duration::zero() && entry.modified >= now_ - rules_.file_age) continue;
-      if (aliases.may_cover(entry.location)) continue;
+      if (held.contains(entry.location) || aliases.may_cover(entry.location)) continue;
 
       // The unfinished run may have dropped the versions that named it; then it need not wait as an orphan.
       const bool resumed = !intent.empty() && !intent.mapped()->orphan &&

@@ -20,6 +20,7 @@ struct NativeTask {
 struct NativeResult {
   std::vector<Replacement> groups;
   int64_t chunks_copied = 0;
+  int64_t chunks_merged = 0;
   int64_t chunks_decoded = 0;
   std::vector<std::string> warnings;
 };

@@ -87,6 +87,9 @@ class Retention {
   // Lapsed ones included.
   virtual std::vector<Ref> refs() = 0;
   virtual std::vector<Hold> holds() { return {}; }
+  // Locations that stay for the sake of something outside the history, such as a branch with a log of its
+  // own.
+  virtual std::vector<std::string> held_files() { return {}; }
 
   // Records what `versions` reach. They are some or all of Table::history(), in its order, and `uses` knows
   // them by their position in `versions`. Missing or corrupt metadata is recorded; other failures throw.
