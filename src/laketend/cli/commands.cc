@@ -1,6 +1,8 @@
 #include "laketend/cli/commands.h"
 
+#include "laketend/cli/completion.h"
 #include "laketend/cli/session.h"
+#include "laketend/cli/task_commands.h"
 
 namespace laketend::cli {
 
@@ -11,6 +13,8 @@ std::vector<Command> all_commands() {
   commands.append_range(pin_commands());
   commands.push_back(sql_command());
   commands.push_back(restore_command());
+  commands.append_range(task_commands());
+  commands.push_back(completion_command());
   return commands;
 }
 

@@ -1,10 +1,11 @@
+#include "laketend/cli/rewrite_commands.h"
+
 #include "laketend/cli/commands.h"
 #include "laketend/cli/values.h"
 
 namespace laketend::cli {
-namespace {
 
-ops::Request optimize_request(const Arguments& arguments) {
+ops::OptimizeOptions optimize_options(const Arguments& arguments) {
   ops::OptimizeOptions options{.z_order_columns = arguments.all("--z-order-column"),
                                .sort_columns = arguments.all("--sort-column"),
                                .where = text_flag(arguments, "--where"),
@@ -23,8 +24,6 @@ ops::Request optimize_request(const Arguments& arguments) {
   }
   return options;
 }
-
-}  // namespace
 
 Command optimize_command() {
   return on_tables(
@@ -45,7 +44,7 @@ Command optimize_command() {
        .examples = {"optimize ./events",
                     "optimize s3://lake/events --where \"day >= '2026-09-01'\" --dry-run",
                     "optimize events -b s3://lake --z-order-column user_id --z-order-column country"}},
-      optimize_request);
+      optimize_options);
 }
 
 Command checkpoint_command() {

@@ -1,8 +1,12 @@
 #include "laketend/iceberg/table.h"
 
 #include <algorithm>
+#include <unordered_set>
 #include <utility>
 
+#include <fmt/format.h>
+
+#include "laketend/base/bytes.h"
 #include "laketend/base/calendar.h"
 #include "laketend/base/error.h"
 #include "laketend/iceberg/operations.h"
@@ -42,9 +46,7 @@ class IcebergTable final : public Table {
 
   // With the schema that it was written in, as time travel reads it.
   std::shared_ptr<const Snapshot> snapshot(VersionId version) override {
-    const SnapshotInfo* found = metadata().snapshot(version);
-    if (found == nullptr)
-      fail(ErrorKind::kNotFound, "the table has no snapshot {}; it may have expired", version);
+    const SnapshotInfo* found = &existing_snapshot(version);
     const auto schema = metadata().schemas.find(found->schema_id.value_or(metadata().current_schema_id));
     return load(found, schema == metadata().schemas.end() ? metadata().current_schema() : schema->second);
   }
@@ -79,6 +81,28 @@ class IcebergTable final : public Table {
     return ref == metadata().refs.end() ? std::nullopt : std::optional(ref->second.snapshot_id);
   }
 
+  std::shared_ptr<const Snapshot> rewrite_base(VersionId version) override {
+    return load(&existing_snapshot(version), metadata().current_schema());
+  }
+
+  // A snapshot does not record the definition that was current when it was read. And files must not return
+  // after a rollback, because Java's incremental expiry deletes what a rolled-back snapshot added.
+  std::string rewrite_conditions() override {
+    const Metadata& current = metadata();
+    const std::string* mapping = current.property("schema.name-mapping.default");
+    uint64_t set_aside = 0;
+    std::unordered_set<const SnapshotInfo*> ancestors;
+    if (current.head() != nullptr) ancestors.insert_range(current.ancestry(current.head()->id));
+    for (const SnapshotInfo& info : current.snapshots) {
+      const auto operation = info.summary.find("operation");
+      if (operation != info.summary.end() && operation->second == "replace" && !ancestors.contains(&info)) {
+        set_aside ^= static_cast<uint64_t>(info.id);
+      }
+    }
+    return fmt::format("{},{},{},{:x},{:x}", current.uuid, current.format_version, current.current_schema_id,
+                       mapping != nullptr ? crc32(*mapping) : 0, set_aside);
+  }
+
   CommitOutcome commit_rewrite(const RewriteEdit& edit) override {
     return iceberg::commit_rewrite(state_, edit);
   }
@@ -109,6 +133,13 @@ class IcebergTable final : public Table {
   }
 
  private:
+  const SnapshotInfo& existing_snapshot(VersionId version) const {
+    const SnapshotInfo* found = metadata().snapshot(version);
+    if (found == nullptr)
+      fail(ErrorKind::kNotFound, "the table has no snapshot {}; it may have expired", version);
+    return *found;
+  }
+
   const Metadata& metadata() const { return state_.metadata(); }
 
   std::shared_ptr<const Snapshot> load(const SnapshotInfo* info, const TableSchema& schema) {

@@ -2,6 +2,7 @@
 
 #include "laketend/base/overloaded.h"
 #include "laketend/base/runtime.h"
+#include "laketend/ops/operation.h"
 
 namespace laketend::ops {
 namespace {
@@ -92,10 +93,14 @@ std::string_view operation_name(const Request& request) {
 
 Report run_request(Runtime& runtime, const TableSource& source, const std::string& name,
                    const Request& request) {
+  return run_operation(runtime, source, name, operation_name(request), is_dry_run(request),
+                       [&](Table& table) { return perform(table, request); });
+}
+
+Report run_operation(Runtime& runtime, const TableSource& source, const std::string& name,
+                     std::string_view operation, bool dry_run, const std::function<Outcome(Table&)>& work) {
   const Stopwatch stopwatch;
-  Report report{.table = name,
-                .operation = std::string(operation_name(request)),
-                .outcome = Result{.dry_run = is_dry_run(request)}};
+  Report report{.table = name, .operation = std::string(operation), .outcome = Result{.dry_run = dry_run}};
   std::unique_ptr<Table> table;
   try {
     report.table = table_label(source, name);
@@ -104,7 +109,7 @@ Report run_request(Runtime& runtime, const TableSource& source, const std::strin
     report.table = table->name();
     report.format = table->format();
     std::get<Result>(report.outcome).version_before = table->head_version();
-    report.outcome = perform(*table, request);
+    report.outcome = work(*table);
     throw_recorded_failure(report.outcome);
   } catch (const std::exception&) {
     report.error = current_error_naming(report.table);
