@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstdint>
+#include <set>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "laketend/lance/sequences.h"
+
+// Roaring bitmaps in their portable form.
+namespace laketend::lance {
+
+using FragmentIds = std::set<uint64_t>;
+
+FragmentIds parse_fragment_ids(std::string_view bitmap);
+std::string encode_fragment_ids(const FragmentIds& ids);
+
+// A row's address is its fragment's id above its position.
+constexpr uint64_t first_address(uint64_t fragment_id) { return fragment_id << 32; }
+std::string encode_addresses(std::span<const Run> runs);
+
+}  // namespace laketend::lance

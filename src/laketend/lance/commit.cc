@@ -1,0 +1,152 @@
+#include "laketend/lance/commit.h"
+
+#include <algorithm>
+#include <array>
+#include <optional>
+#include <utility>
+
+#include <fmt/format.h>
+
+#include "laketend/base/error.h"
+#include "laketend/base/ids.h"
+#include "laketend/base/runtime.h"
+#include "laketend/base/version.h"
+#include "laketend/lance/file/wire.h"
+#include "laketend/lance/gate.h"
+#include "laketend/table/claim.h"
+
+namespace laketend::lance {
+namespace {
+
+constexpr int kMaxRaces = 100;
+constexpr uint64_t kPauseMillisPerRace = 4;
+
+constexpr auto kOperationNames = std::to_array<std::string_view>(
+    {"Append", "Delete", "Overwrite", "CreateIndex", "Rewrite", "Merge", "Restore", "ReserveFragments",
+     "Update", "Project", "UpdateConfig", "DataReplacement", "UpdateMemWalState", "Clone", "UpdateBases"});
+constexpr uint32_t kFirstOperation = std::to_underlying(OperationKind::kAppend);
+
+void set_flag(uint64_t& flags, uint64_t flag, bool value) { flags = value ? flags | flag : flags & ~flag; }
+
+// Returns the transaction.
+std::string complete(Log& log, Change& change) {
+  const std::shared_ptr<const Manifest> head = log.head();
+  Manifest& next = change.next;
+  next.version = head->version + 1;
+  next.time = std::max(log.runtime().clock().now(), head->time + Duration(1));
+  next.writer = "laketend";
+  next.writer_version = program_version();
+  std::ranges::stable_sort(next.fragments, {}, &Fragment::id);
+  const uint64_t next_fragment_id = std::max(next.next_fragment_id(), head->next_fragment_id());
+  if (next_fragment_id > 0) next.max_fragment_id = static_cast<uint32_t>(next_fragment_id - 1);
+  next.next_row_id = std::max(next.next_row_id, head->next_row_id);
+
+  const bool has_deletions = std::ranges::any_of(
+      next.fragments, [](const Fragment& fragment) { return fragment.deletions.has_value(); });
+  set_flag(next.reader_flags, kFlagDeletions, has_deletions);
+  set_flag(next.writer_flags, kFlagDeletions, has_deletions);
+  set_flag(next.writer_flags, kFlagConfig, !next.config.empty());
+
+  const uint64_t read_version = change.read_version != 0 ? change.read_version : head->version;
+  const std::string uuid = random_uuid();
+  WireWriter transaction;
+  transaction.integer(1, read_version)
+      .bytes(2, uuid)
+      .message(std::to_underlying(change.kind), change.operation);
+  const bool is_inline = (next.writer_flags & kFlagNoTransactionFile) != 0;
+  next.transaction = is_inline ? std::optional(transaction.str()) : std::nullopt;
+  next.transaction_file = is_inline ? "" : fmt::format("{}-{}.txn", read_version, uuid);
+  return transaction.take();
+}
+
+// A version's name is free again after a cleanup, so a commit that stalled until then lands beneath the head,
+// where no reader looks.
+CommitOutcome confirm_visible(Log& log, const VersionListing& listing, const Change& change) {
+  const uint64_t version = change.next.version;
+  const auto later = listing.versions.upper_bound(version);
+  if (later == listing.versions.end()) return {.status = CommitStatus::kCommitted};
+  const auto ours = listing.versions.find(version);
+  const bool is_listed = ours != listing.versions.end();
+  const bool came_last = is_listed && later->second.modified < ours->second.modified;
+  if (!came_last && is_listed && later->first == version + 1 && listing.versions.contains(version - 1))
+    return {.status = CommitStatus::kCommitted};
+  if (change.shows_in && change.shows_in(read_manifest(log.store(), later->second.location)))
+    return {.status = CommitStatus::kCommitted};
+
+  const bool is_stray = is_listed && later->second.modified <= ours->second.modified;
+  if (is_stray && log.store().remove(std::array{ours->second.location}).empty() && came_last) {
+    return {.status = CommitStatus::kRejected,
+            .reason = fmt::format("another writer had made version {}", version)};
+  }
+  return {
+      .status = CommitStatus::kUnknown,
+      .reason = fmt::format(
+          "version {} was written, but a cleanup had meanwhile passed it, so it may not be part of the table",
+          version)};
+}
+
+}  // namespace
+
+OperationKind operation_of(std::string_view transaction) {
+  for (const WireField& field : WireReader(transaction)) {
+    if (field.number >= kFirstOperation && field.number < kFirstOperation + kOperationNames.size())
+      return static_cast<OperationKind>(field.number);
+  }
+  return OperationKind::kUnknown;
+}
+
+std::string_view operation_name(OperationKind kind) {
+  return kind == OperationKind::kUnknown ? "Unknown"
+                                         : kOperationNames.at(std::to_underlying(kind) - kFirstOperation);
+}
+
+CommitOutcome try_commit(Log& log, Change change) {
+  require_committable(log);
+  Store& store = log.store();
+  const std::string transaction = complete(log, change);
+  const uint64_t version = change.next.version;
+  const std::string bytes = encode_manifest(change.next);
+  std::vector<std::string> written;
+  CommitOutcome outcome;
+  try {
+    if (!change.next.transaction_file.empty()) {
+      store.put(written.emplace_back(transaction_location(log.root(), change.next.transaction_file)),
+                transaction);
+    }
+    outcome = claim_file(store, log.manifest_location(version), bytes);
+  } catch (const Error& error) {
+    discard_files(store, written);
+    throw Error(error.kind() == ErrorKind::kOutcomeUnknown ? ErrorKind::kFailed : error.kind(), error.what());
+  }
+  if (outcome.status == CommitStatus::kRejected)
+    outcome.reason = fmt::format("another writer made version {}", version);
+
+  if (outcome.status == CommitStatus::kCommitted) {
+    try {
+      VersionListing listing = list_versions(store, log.root());
+      outcome = confirm_visible(log, listing, change);
+      if (outcome.status == CommitStatus::kCommitted) {
+        outcome.version = static_cast<VersionId>(version);
+        log.adopt(std::move(listing), std::move(change.next));
+      }
+    } catch (const std::exception& error) {
+      outcome = {.status = CommitStatus::kUnknown,
+                 .reason = fmt::format("version {} was written, but could not be confirmed: {}", version,
+                                       error.what())};
+    }
+  }
+  if (outcome.status == CommitStatus::kRejected) discard_files(store, written);
+  return outcome;
+}
+
+bool retry_races(Log& log, const std::function<bool()>& attempt) {
+  for (uint64_t race = 1; race <= kMaxRaces; ++race) {
+    if (attempt()) return true;
+    log.runtime().check_cancelled();
+    log.runtime().clock().sleep(Duration(random_bits() % (race * kPauseMillisPerRace)));
+    log.refresh();
+  }
+  return false;
+}
+
+}  // namespace laketend::lance
