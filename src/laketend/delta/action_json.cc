@@ -231,13 +231,14 @@ void parse_action(Json& action, Detail detail, Actions& out) {
 }
 
 void parse_lines(std::string_view text, Detail detail, Actions& out) {
+  Json parsed;
   for (const std::string_view padded : split(text, '\n')) {
     const std::string_view line = trim(padded);
     if (line.empty()) continue;
     if (detail == Detail::kNoFiles && (line.starts_with(R"({"add")") || line.starts_with(R"({"remove")"))) {
       continue;
     }
-    Json parsed = Json::parse(line);
+    parsed.reparse(line);
     if (parsed.kind != Json::Kind::kObject) fail(ErrorKind::kCorrupt, "a line is not a JSON object");
     for (Json& action : parsed.items) parse_action(action, detail, out);
   }

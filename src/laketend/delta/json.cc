@@ -17,40 +17,51 @@ namespace ondemand = simdjson::ondemand;
 constexpr int kMaxDepth = 400;
 constexpr size_t kUsualMembers = 8;
 
+// Overwrites all of `out` but its key, and keeps its memory.
 void read_value(ondemand::value value, int depth, Json& out) {
   if (depth > kMaxDepth) fail(ErrorKind::kCorrupt, "JSON is nested more than {} deep", kMaxDepth);
-  switch (value.type().value()) {
+  const ondemand::json_type type = value.type().value();
+  size_t count = 0;
+  const auto next_item = [&]() -> Json& {
+    return ++count > out.items.size() ? out.items.emplace_back() : out.items[count - 1];
+  };
+  out.text.clear();
+  switch (type) {
     case ondemand::json_type::object:
       out.kind = Json::Kind::kObject;
       for (ondemand::field member : value.get_object()) {
         if (out.items.empty() && depth == 1) out.items.reserve(kUsualMembers);
-        Json& item = out.items.emplace_back();
-        item.key = member.unescaped_key(true).value();
+        Json& item = next_item();
+        if (const std::string_view key = member.unescaped_key(true).value(); item.key != key) item.key = key;
         read_value(member.value(), depth + 1, item);
       }
-      return;
+      break;
     case ondemand::json_type::array:
       out.kind = Json::Kind::kArray;
       for (auto element : value.get_array()) {
-        read_value(element.value(), depth + 1, out.items.emplace_back());
+        Json& item = next_item();
+        item.key.clear();
+        read_value(element.value(), depth + 1, item);
       }
-      return;
+      break;
     case ondemand::json_type::string:
       out.kind = Json::Kind::kString;
       out.text = value.get_string(true).value();
-      return;
+      break;
     case ondemand::json_type::number:
       out.kind = Json::Kind::kNumber;
       out.text = trim(value.raw_json_token());
       static_cast<void>(value.get_double().value());
-      return;
+      break;
     case ondemand::json_type::boolean:
       out.kind = Json::Kind::kBoolean;
       out.text = value.get_bool().value() ? "true" : "false";
-      return;
+      break;
     default:
+      out.kind = Json::Kind::kNull;
       if (!value.is_null().value()) fail(ErrorKind::kCorrupt, "malformed JSON");
   }
+  if (count < out.items.size()) out.items.resize(count);
 }
 
 void dump_string(std::string_view text, std::string& out) {
@@ -76,15 +87,19 @@ const Json& expect(const Json& value, Json::Kind kind, std::string_view descript
 }  // namespace
 
 Json Json::parse(std::string_view source) {
+  Json result;
+  result.reparse(source);
+  return result;
+}
+
+void Json::reparse(std::string_view source) {
   thread_local ondemand::parser parser;
   thread_local std::string padded;
   padded.assign(source).append(simdjson::SIMDJSON_PADDING, ' ');
   try {
     ondemand::document document = parser.iterate(padded.data(), source.size(), padded.size());
-    Json result;
-    read_value(document.get_value(), 0, result);
+    read_value(document.get_value(), 0, *this);
     if (!document.at_end()) fail(ErrorKind::kCorrupt, "malformed JSON: text follows the value");
-    return result;
   } catch (const simdjson::simdjson_error& error) {
     fail(ErrorKind::kCorrupt, "malformed JSON: {}", error.what());
   }

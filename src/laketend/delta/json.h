@@ -20,6 +20,8 @@ struct Json {
 
   // Of an object or array. kCorrupt if it is malformed.
   static Json parse(std::string_view source);
+  // The same in place, which is quicker for many values of one shape.
+  void reparse(std::string_view source);
   std::string dump() const;
   void dump_to(std::string& out) const;
 
