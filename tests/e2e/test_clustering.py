@@ -141,6 +141,21 @@ def test_random_tables_keep_their_rows(tmp_path, seed):
     assert_nothing_to_optimize(tmp_path, *options)
 
 
+def test_nested_columns_and_columns_that_stop_repeating_survive_a_spill(tmp_path):
+    count = 400_000
+    numbers = RANDOM.permutation(count)
+    drifting = np.where(np.arange(count) < 50_000, numbers % 50, numbers)
+    values = pa.array(drifting, mask=numbers % 7 == 0)
+    texts = pc.binary_repeat(values.cast(pa.string()), 6)
+    lengths = np.sort(np.append(RANDOM.integers(0, count, count), 0)).astype(np.int32)
+    pairs = pa.StructArray.from_arrays([values, texts], ["a", "b"], mask=pa.array(numbers % 11 == 0))
+    lists = pa.ListArray.from_arrays(lengths, pairs, mask=pa.array(np.diff(lengths) == 0))
+    rows = pa.table({"x": numbers, "value": values, "text": texts, "list": lists})
+    laketend("optimize", table_of(tmp_path, split(rows, 16)), "--sort-column", "x", "--memory-limit", "64MB")
+    (output,) = live_files(tmp_path)
+    assert read_parquet(output).cast(rows.schema).equals(rows.sort_by("x"))
+
+
 def test_a_column_of_more_than_two_gigabytes_of_strings_is_sorted(tmp_path):
     count, texts = 22_000, pa.array([letter * 100_000 for letter in "abc"])
     ids = pa.array(range(count, 0, -1))

@@ -131,8 +131,31 @@ def test_a_lone_file_is_rewritten_only_for_many_deleted_rows(tmp_path, deleted, 
     pq.write_table(rows, path)
     commit(create_table(tmp_path, rows.schema), [add_action(tmp_path, path, deleted)])
     result = laketend("optimize", tmp_path)
-    assert (result["files_removed"], result["chunks_decoded"] > 0) == (int(rewritten), rewritten)
+    assert (result["files_removed"], result["chunks_merged"] > 0) == (int(rewritten), rewritten)
     assert_same_rows(read_delta(tmp_path), rows.take([row for row in range(1000) if row not in deleted]))
+
+
+@pytest.mark.parametrize("order", [[], ["--sort-column", "n"]])
+def test_a_deleted_value_is_in_neither_the_dictionary_nor_the_bounds(tmp_path, order):
+    names = ["zz-erase-me" if n % 3 == 0 else f"name-{n % 7}" for n in range(3000)]
+    rows, path = pa.table({"n": range(3000), "name": names}), tmp_path / "only.parquet"
+    pq.write_table(rows, path, compression="none")
+    commit(create_table(tmp_path, rows.schema), [add_action(tmp_path, path, range(0, 3000, 3))])
+    laketend("optimize", tmp_path, *order)
+    (output,) = live_files(tmp_path)
+    assert b"name-6" in output.read_bytes() and b"zz-erase-me" not in output.read_bytes()
+    assert_sound_rewrite(tmp_path, rows.take([n for n in range(3000) if n % 3]))
+
+
+@pytest.mark.parametrize("page_index", [True, False])
+def test_pages_without_deleted_rows_are_copied_under_true_bounds(tmp_path, page_index):
+    rows, path = pa.table({"n": range(60_000), "tags": [[n, None] for n in range(60_000)]}), tmp_path / "f"
+    pq.write_table(rows, path, use_dictionary=False, data_page_size=40_000, write_page_index=page_index)
+    deleted = [*range(5000), 30_000, 59_999]
+    commit(create_table(tmp_path, rows.schema), [add_action(tmp_path, path, deleted)])
+    assert laketend("optimize", tmp_path, "--verify")["chunks_decoded"] == 0
+    (stats,) = assert_sound_rewrite(tmp_path, pa.concat_tables([rows[5000:30_000], rows[30_001:59_999]]))
+    assert (stats["minValues"]["n"], stats["maxValues"]["n"]) == (5000, 59_998)
 
 
 @pytest.mark.parametrize(

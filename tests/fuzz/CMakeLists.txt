@@ -15,3 +15,6 @@ foreach(layer storage parquet input delta iceberg sql)
   endif()
   target_link_libraries(fuzz_${layer} PRIVATE fuzz_support laketend_${layer})
 endforeach()
+
+find_package(Snappy REQUIRED)
+target_link_libraries(fuzz_parquet PRIVATE Snappy::snappy)

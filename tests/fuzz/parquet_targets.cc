@@ -2,12 +2,15 @@
 #include <bit>
 #include <utility>
 
+#include <snappy.h>
+
 #include "fuzz/memory_store.h"
 #include "fuzz/targets.h"
 #include "laketend/base/runtime.h"
 #include "laketend/parquet/format/footer.h"
 #include "laketend/parquet/format/page.h"
 #include "laketend/parquet/format/rle.h"
+#include "laketend/parquet/format/snappy_decoder.h"
 #include "laketend/parquet/rewrite.h"
 #include "laketend/parquet/row_reader.h"
 #include "laketend/parquet/variant_json.h"
@@ -43,6 +46,19 @@ void rle(std::string_view input) {
   std::vector<uint8_t> levels(values.size());
   parquet::decode_rle(input, bit_width, std::span(levels));
   require(std::ranges::equal(levels, values), "levels decode as indices do");
+}
+
+void snappy_stream(std::string_view input) {
+  const char* const bytes = std::to_address(input.begin());
+  size_t size = 0;
+  if (!snappy::GetUncompressedLength(bytes, input.size(), &size) || size > 1 << 20) return;
+  std::vector<char> decoded(size);
+  if (!parquet::decompress_snappy(input, decoded)) {
+    return require(!snappy::IsValidCompressedBuffer(bytes, input.size()), "what the library reads is read");
+  }
+  std::string expected;
+  require(snappy::Uncompress(bytes, input.size(), &expected) && std::ranges::equal(expected, decoded),
+          "the library reads the same");
 }
 
 Field field(const char* name, Type type, std::vector<Field> children = {}) {
@@ -85,9 +101,13 @@ void variant(std::string_view input) {
 }  // namespace
 
 std::vector<Target> targets() {
-  return {{"parquet_footer", footer},           {"parquet_column_index", column_index},
-          {"parquet_page_header", page_header}, {"parquet_rle", rle},
-          {"parquet_rewrite", rewrite},         {"variant", variant}};
+  return {{"parquet_footer", footer},
+          {"parquet_column_index", column_index},
+          {"parquet_page_header", page_header},
+          {"parquet_rle", rle},
+          {"parquet_rewrite", rewrite},
+          {"variant", variant},
+          {"snappy", snappy_stream}};
 }
 
 }  // namespace laketend::fuzz

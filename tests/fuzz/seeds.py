@@ -161,6 +161,7 @@ PROGRAMS: dict[str, dict[str, Seeds]] = {
         "parquet_page_header": _pages,
         "parquet_rle": _literal(b"\x03\x05\x03\x88\xc6\xfa\x10\x05"),
         "parquet_rewrite": _parquet_files,
+        "snappy": lambda: (pa.compress(file, "snappy", asbytes=True) for file in _parquet_files()),
         "variant": _literal(b"\x05\x01\x01\x00\x01a\x02\x01\x00\x00\x06\x03\x01\x00\x02\x0c\x07"),
     },
     "fuzz_input": {"input_new_table": _input_files, "input_column": _input_columns},

@@ -4,28 +4,27 @@
 #include <optional>
 #include <ranges>
 
-#include <arrow/record_batch.h>
-#include <arrow/util/byte_size.h>
-
 #include "laketend/base/runtime.h"
 #include "laketend/base/units.h"
-#include "laketend/parquet/arrow_status.h"
 
 namespace laketend::cluster {
 namespace {
 
 // Gathering rows from more than this misses the cache too often.
-constexpr uint64_t kLargestRun = 64 * kMiB;
-// A step of the merge handles at least this much, and far less than the 2 GB that an Arrow array can hold.
-constexpr uint64_t kSmallestStep = 8 * kMiB;
+constexpr uint64_t kLargestRun = 32 * kMiB;
+// A step of the merge handles at least this much, and far less than the 4 GB that a leaf can hold.
+constexpr uint64_t kSmallestStep = 4 * kMiB;
 constexpr uint64_t kLargestStep = 256 * kMiB;
+// What putting a row in order takes, beside the row.
+constexpr uint64_t kOrderingBytes = 20;
 
-uint64_t size_of(const arrow::RecordBatch& batch) { return unwrap(arrow::util::ReferencedBufferSize(batch)); }
+size_t count_of(const RowSpan& rows) { return rows.back().rows; }
 
-// Wide rows need larger blocks, or each column's share would be too small to move efficiently.
-uint64_t block_size_for(const arrow::RecordBatch& batch) {
-  return std::max<uint64_t>(256, 8 * batch.num_columns()) * kKiB;
-}
+// Rows of several runs, and their order.
+struct Step {
+  KeyedRows rows;
+  RawVector<uint32_t> order;
+};
 
 }  // namespace
 
@@ -40,23 +39,25 @@ class ExternalSort::Merge {
     }
   }
 
-  // Null at the end.
-  Batch next() {
+  // False at the end.
+  bool next(Step& step) {
     sort_.runtime_.check_cancelled();
-    Batch frontier_block;  // keeps the frontier's bytes alive
     std::optional<RowKey> frontier;
     for (Cursor& cursor : cursors_) {
       top_up(cursor);
       if (cursor.unread.empty()) continue;
-      const Batch& block = cursor.loaded.back().batch;
-      if (const RowKey last = key_at(*block, block->num_rows() - 1); !frontier || last < *frontier) {
+      const RowSpan& block = cursor.loaded.back().held.rows;
+      if (const RowKey last = key_at(block, count_of(block) - 1); !frontier || last < *frontier)
         frontier = last;
-        frontier_block = block;
-      }
     }
-    std::vector<Batch> taken;
+    std::vector<HeldRows> taken;  // also keeps the frontier's bytes alive
     for (Cursor& cursor : cursors_) take(cursor, frontier, taken);
-    return taken.empty() ? nullptr : sort_batches(sort_.runtime_.pool(), std::move(taken));
+    step.rows.clear();
+    sort_.runtime_.pool().for_each(step.rows.leaves.size(), [&](size_t leaf) {
+      for (const HeldRows& part : taken) step.rows.leaves[leaf].append(part.rows[leaf]);
+    });
+    step.order = step.rows.order();
+    return !taken.empty();
   }
 
  private:
@@ -70,26 +71,26 @@ class ExternalSort::Merge {
     while (!cursor.unread.empty() && cursor.loaded_size <= share_) {
       Block& block = cursor.loaded.emplace_back(std::move(cursor.unread.front()));
       cursor.unread.pop_front();
-      if (!block.batch) block.batch = sort_.spill_.read(block.position);
+      if (!block.held.owner) block.held = sort_.spill_.read(block.position);
       if (cursor.loaded.size() > 1) cursor.loaded_size += block.size;
     }
   }
 
-  static void take(Cursor& cursor, const std::optional<RowKey>& frontier, std::vector<Batch>& taken) {
+  static void take(Cursor& cursor, const std::optional<RowKey>& frontier, std::vector<HeldRows>& taken) {
     while (!cursor.loaded.empty()) {
-      Batch& batch = cursor.loaded.front().batch;
-      const auto rows = std::views::iota(0, static_cast<int>(batch->num_rows()));
-      const int64_t count =
+      HeldRows& block = cursor.loaded.front().held;
+      const auto rows = std::views::iota(0, static_cast<int>(count_of(block.rows)));
+      const size_t count =
           std::ranges::partition_point(
-              rows, [&](int row) { return !frontier || key_at(*batch, row) <= *frontier; }) -
+              rows, [&](int row) { return !frontier || key_at(block.rows, row) <= *frontier; }) -
           rows.begin();
-      if (count < batch->num_rows()) {
+      if (count < rows.size()) {
         if (count == 0) return;
-        taken.push_back(batch->Slice(0, count));
-        batch = batch->Slice(count);
+        taken.push_back({slice(block.rows, 0, count), block.owner});
+        block.rows = slice(block.rows, count, rows.size() - count);
         return;
       }
-      taken.push_back(std::move(batch));
+      taken.push_back(std::move(block));
       cursor.loaded.pop_front();
       if (!cursor.loaded.empty()) cursor.loaded_size -= cursor.loaded.front().size;
     }
@@ -100,74 +101,89 @@ class ExternalSort::Merge {
   std::vector<Cursor> cursors_;
 };
 
-ExternalSort::ExternalSort(Runtime& runtime, uint64_t memory)
+ExternalSort::ExternalSort(Runtime& runtime, uint64_t memory, std::vector<LeafRows> shapes)
     : runtime_(runtime),
       memory_(memory),
-      run_size_(std::min(kLargestRun, memory / 2 / (runtime.pool().size() + 1))) {}
+      run_size_(std::min(kLargestRun, memory / 4 / runtime.pool().size())),
+      // Wide rows need larger blocks, or each leaf's share would be too small to move efficiently.
+      block_size_(std::max<uint64_t>(96, 4 * shapes.size()) * kKiB),
+      shapes_(std::move(shapes)) {}
 
-void ExternalSort::add(Batch keyed) {
-  const uint64_t size = size_of(*keyed);
+void ExternalSort::add(const std::function<void(KeyedRows&)>& append) {
   std::unique_lock lock(mutex_);
-  if (block_size_ == 0) block_size_ = block_size_for(*keyed);
-  pending_.push_back(std::move(keyed));
-  pending_size_ += size;
-  if (pending_size_ < run_size_) return;
-  std::vector<Batch> batches = std::exchange(pending_, {});
-  const uint64_t run_size = std::exchange(pending_size_, 0);
+  if (unfinished_.empty()) unfinished_.push_back(std::make_unique<KeyedRows>(shapes_));
+  std::unique_ptr<KeyedRows> rows = std::move(unfinished_.back());
+  unfinished_.pop_back();
   lock.unlock();
-  add_run(std::move(batches), run_size);
+  append(*rows);
+  if (size_of(rows->span()) + (rows->count() * kOrderingBytes) >= run_size_) add_run(*rows);
+  lock.lock();
+  unfinished_.push_back(std::move(rows));
 }
 
-void ExternalSort::add_run(std::vector<Batch> batches, uint64_t size) {
+void ExternalSort::add_run(KeyedRows& rows) {
+  if (rows.count() == 0) return;
+  const uint64_t size = size_of(rows.span());
+  // A run in the making has spare capacity, and in the end a sorted copy. The merge takes their place.
+  const uint64_t room = std::min(memory_ - (3 * run_size_ * runtime_.pool().size()), memory_ / 4 * 3);
   std::unique_lock lock(mutex_);
-  // What is left when the runs in the making have their share, and a step of the merge its own.
-  const uint64_t room = std::min(memory_ - (2 * run_size_ * (runtime_.pool().size() + 1)), memory_ / 4 * 3);
   const bool spill = resident_size_ + size > room;
   if (!spill) resident_size_ += size;
   lock.unlock();
   Run run;
-  append_blocks(sort_batches(runtime_.pool(), std::move(batches)), spill, run);
+  append_sorted(rows, rows.order(), spill, run);
+  rows.clear();
   lock.lock();
   runs_.push_back(std::move(run));
 }
 
-void ExternalSort::append_blocks(const Batch& sorted, bool spill, Run& run) {
-  const uint64_t row_size = (size_of(*sorted) / sorted->num_rows()) + 1;
-  for (int64_t first = 0; first < sorted->num_rows();) {
-    Block block{.batch = sorted->Slice(first, static_cast<int64_t>(block_size_ / row_size) + 1)};
+void ExternalSort::append_sorted(const KeyedRows& rows, std::span<const uint32_t> order, bool spill,
+                                 Run& run) {
+  const auto sorted = std::make_shared<KeyedRows>(shapes_);
+  runtime_.pool().for_each(rows.leaves.size(),
+                           [&](size_t leaf) { sorted->leaves[leaf].gather(rows.leaves[leaf], order); });
+  const RowSpan all = sorted->span();
+  const uint64_t usual_rows = (block_size_ / ((size_of(all) / order.size()) + 1)) + 1;
+  std::vector<RowSpan> blocks;
+  for (size_t first = 0; first < order.size(); first += count_of(blocks.back())) {
+    RowSpan& block = blocks.emplace_back(slice(all, first, std::min(usual_rows, order.size() - first)));
     // Sorting can bring the long rows together.
-    while ((block.size = size_of(*block.batch)) > 2 * block_size_ && block.batch->num_rows() > 1) {
-      block.batch = block.batch->Slice(0, block.batch->num_rows() / 2);
-    }
-    first += block.batch->num_rows();
-    if (spill) block.position = spill_.write(*std::exchange(block.batch, nullptr));
-    run.push_back(std::move(block));
+    while (size_of(block) > 2 * block_size_ && count_of(block) > 1)
+      block = slice(block, 0, count_of(block) / 2);
   }
+  if (spill) {
+    for (const SpillFile::Position position : spill_.write(blocks))
+      run.push_back({.position = position, .size = position.size});
+    return;
+  }
+  for (const RowSpan& block : blocks) run.push_back({.held = {block, sorted}, .size = size_of(block)});
 }
 
 // A merge holds two blocks of each run, and a step as much again twice over.
 void ExternalSort::reduce_runs() {
   const size_t most_runs =
-      std::max<size_t>(std::min((memory_ - resident_size_) / 5, kLargestStep) / block_size_, 4);
+      std::max<size_t>(std::min((memory_ - resident_size_) / 6, kLargestStep) / block_size_, 4);
+  Step step{KeyedRows(shapes_)};
   while (runs_.size() > most_runs) {
     Merge merge(*this, std::min(most_runs, runs_.size() - most_runs + 1));
     Run run;
-    while (const Batch batch = merge.next()) append_blocks(batch, /*spill=*/true, run);
+    while (merge.next(step)) append_sorted(step.rows, step.order, /*spill=*/true, run);
     runs_.push_back(std::move(run));
   }
 }
 
-void ExternalSort::finish(const std::function<void(const Batch&)>& sink) {
-  if (!pending_.empty()) add_run(std::exchange(pending_, {}), pending_size_);
+void ExternalSort::finish(const Sink& sink) {
+  runtime_.pool().for_each(unfinished_.size(), [&](size_t i) { add_run(*unfinished_[i]); });
+  unfinished_.clear();
   if (runs_.empty()) return;
   reduce_runs();
   Merge merge(*this, runs_.size());
-  for (Batch batch = merge.next(); batch;) {
-    Batch following;
-    ThreadPool::Job step = runtime_.pool().start(1, [&](size_t) { following = merge.next(); });
-    sink(without_keys(batch));
-    step.wait();
-    batch = std::move(following);
+  Step current{KeyedRows(shapes_)};
+  Step following{KeyedRows(shapes_)};
+  for (bool more = merge.next(current); more; std::swap(current, following)) {
+    ThreadPool::Job job = runtime_.pool().start(1, [&](size_t) { more = merge.next(following); });
+    sink(current.rows, current.order);
+    job.wait();
   }
 }
 

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <deque>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <vector>
 
@@ -14,38 +15,42 @@ class Runtime;
 
 namespace laketend::cluster {
 
-// Sorts keyed batches in about `memory` bytes: sorted runs stay in memory while they fit, go to disk after
+// Sorts keyed rows in about `memory` bytes: sorted runs stay in memory while they fit, go to disk after
 // that, and are merged at the end.
 class ExternalSort {
  public:
-  ExternalSort(Runtime& runtime, uint64_t memory);
+  // Takes some rows, and their positions in sorted order.
+  using Sink = std::function<void(const KeyedRows&, std::span<const uint32_t>)>;
 
-  // Thread-safe. The caller that fills a run sorts it.
-  void add(Batch keyed);
-  // Gives the rows in order, without their keys.
-  void finish(const std::function<void(const Batch&)>& sink);
+  ExternalSort(Runtime& runtime, uint64_t memory, std::vector<LeafRows> shapes);
+
+  // What one call of add() should stay under.
+  uint64_t portion_size() const { return run_size_ / 8; }
+  // `append` adds the same rows to every leaf. Thread-safe; the caller that fills a run sorts it.
+  void add(const std::function<void(KeyedRows&)>& append);
+  void finish(const Sink& sink);
 
  private:
   struct Block {
-    Batch batch;  // null if it is on disk
+    HeldRows held;  // empty if it is on disk
     SpillFile::Position position;
     uint64_t size = 0;
   };
   using Run = std::deque<Block>;
   class Merge;
 
-  void add_run(std::vector<Batch> batches, uint64_t size);
-  void append_blocks(const Batch& sorted, bool spill, Run& run);
+  void add_run(KeyedRows& rows);
+  void append_sorted(const KeyedRows& rows, std::span<const uint32_t> order, bool spill, Run& run);
   void reduce_runs();
 
   Runtime& runtime_;
   uint64_t memory_;
   uint64_t run_size_;
+  uint64_t block_size_;
+  std::vector<LeafRows> shapes_;
   SpillFile spill_;
   std::mutex mutex_;
-  uint64_t block_size_ = 0;
-  std::vector<Batch> pending_;
-  uint64_t pending_size_ = 0;
+  std::vector<std::unique_ptr<KeyedRows>> unfinished_;  // runs in the making that no thread is adding to
   uint64_t resident_size_ = 0;
   std::deque<Run> runs_;
 };

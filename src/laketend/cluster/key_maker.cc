@@ -122,9 +122,17 @@ KeyMaker::KeyMaker(Runtime& runtime, Store& store, const parquet::RewriteTask& t
   ranks_ = sampler.ranks();
 }
 
-SortKeys KeyMaker::keys_of(const arrow::RecordBatch& batch) const {
+bool KeyMaker::reads(size_t column) const {
+  return std::ranges::any_of(positions_,
+                             [&](const auto& path) { return std::cmp_equal(path.front(), column); });
+}
+
+SortKeys KeyMaker::keys_of(const arrow::RecordBatch& batch, std::span<const int> batch_columns) const {
   arrow::ArrayVector columns;
-  for (const std::vector<int>& positions : positions_) columns.push_back(column_at(batch, positions));
+  for (std::vector<int> positions : positions_) {
+    positions.front() = batch_columns[positions.front()];
+    columns.push_back(column_at(batch, positions));
+  }
   return ranks_.empty() ? lexical_keys(columns) : z_order_keys(ranks_, columns);
 }
 

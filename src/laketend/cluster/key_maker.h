@@ -13,7 +13,10 @@ class KeyMaker {
   // For z-order, reads a sample of the inputs.
   KeyMaker(Runtime& runtime, Store& store, const parquet::RewriteTask& task, const RowOrder& order);
 
-  SortKeys keys_of(const arrow::RecordBatch& batch) const;
+  // Whether the keys come from this top-level column of the output.
+  bool reads(size_t column) const;
+  // `batch_columns` says where each such column is in the batch.
+  SortKeys keys_of(const arrow::RecordBatch& batch, std::span<const int> batch_columns) const;
 
  private:
   std::vector<std::vector<int>> positions_;  // of each column in the output's schema

@@ -3,12 +3,9 @@
 #include <algorithm>
 #include <deque>
 
-#include <arrow/record_batch.h>
-
 #include "laketend/base/runtime.h"
-#include "laketend/cluster/external_sort.h"
-#include "laketend/cluster/key_maker.h"
-#include "laketend/parquet/rewrite/open_input.h"
+#include "laketend/cluster/leaf_reader.h"
+#include "laketend/cluster/leaf_writer.h"
 #include "laketend/parquet/row_writer.h"
 #include "laketend/parquet/write/heritage.h"
 
@@ -22,6 +19,12 @@ uint64_t working_set(Runtime& runtime, const parquet::RewriteTask& task) {
   return std::min(runtime.memory().limit(), (64 * kMiB) + (8 * stored));
 }
 
+std::vector<LeafRows> shapes_of(const parquet::Layout& layout) {
+  std::vector<LeafRows> shapes;
+  for (const parquet::Leaf& leaf : layout.leaves()) shapes.emplace_back(leaf.width, leaf.max_definition);
+  return shapes;
+}
+
 class FileSorter {
  public:
   FileSorter(Runtime& runtime, Store& store, const parquet::RewriteTask& task, const RowOrder& order,
@@ -32,30 +35,30 @@ class FileSorter {
         progress_(progress),
         unsorted_inputs_(order.unsorted_inputs),
         memory_(memory),
+        layout_(task.output, nullptr),
         keys_(runtime, store, task, order),
+        codebook_room_(static_cast<int64_t>(memory / 16)),
         // The rest is for reading and writing.
-        sort_(runtime, memory / 2) {}
+        sort_(runtime, memory / 8 * 5, shapes_of(layout_)) {
+    uint64_t rows = 0;
+    for (const parquet::InputFile& input : task.inputs) rows += input.rows.value_or(0);
+    for (const parquet::Leaf& leaf : layout_.leaves()) codebooks_.emplace_back(leaf, rows, codebook_room_);
+  }
 
   parquet::RewriteResult run() {
     read_inputs();
     if (group_.inputs.empty()) return std::move(result_);
-    parquet::RowWriter writer(runtime_, store_, task_.output, task_.stem, task_.target_size, &heritage_);
-    const double bytes_per_row =
-        static_cast<double>(bytes_read_) / static_cast<double>(std::max<int64_t>(group_.live_rows, 1));
-    sort_.finish([&](const Batch& batch) {
-      writer.write(batch);
-      progress_(static_cast<uint64_t>(bytes_per_row * static_cast<double>(batch->num_rows()) / 2));
-    });
-    group_.outputs = writer.finish();
+    write_outputs();
     result_.groups.push_back(std::move(group_));
     return std::move(result_);
   }
 
  private:
   void read_inputs() {
-    const parquet::Layout layout(task_.output, nullptr);
+    const LeafReader reader{runtime_,   layout_, keys_,
+                            codebooks_, sort_,   memory_ / 5 / runtime_.pool().size()};
     const auto inputs = parquet::open_inputs(store_, task_, std::min(32 * kMiB, memory_ / 32));
-    std::deque<ThreadPool::Job> decoding;
+    std::deque<ThreadPool::Job> reading;
     for (size_t i = 0; i < task_.inputs.size(); ++i) {
       if (i == unsorted_inputs_ && group_.inputs.empty()) break;
       const std::shared_ptr<parquet::OpenInput> input = inputs->next();
@@ -63,27 +66,41 @@ class FileSorter {
         result_.skipped.push_back({i, input->skip_reason});
         continue;
       }
-      heritage_.learn(input->file, layout.map(input->file));
+      input->sources = layout_.map(input->file);
+      heritage_.learn(input->file, input->sources);
       group_.inputs.push_back(i);
       group_.live_rows += input->live_rows();
       bytes_read_ += task_.inputs[i].size;
       const size_t row_groups = input->file.footer().row_groups.size();
-      result_.chunks.decoded += static_cast<int64_t>(row_groups * layout.leaves().size());
-      decoding.push_back(
-          runtime_.pool().start(row_groups, [this, input](size_t row_group) { decode(*input, row_group); }));
+      result_.chunks.decoded += static_cast<int64_t>(row_groups * layout_.leaves().size());
+      reading.push_back(runtime_.pool().start(row_groups, [this, &reader, input](size_t row_group) {
+        reader.read(*input, row_group);
+        progress_(input->file.footer().row_groups[row_group].stored_size / 2);
+      }));
       // Small files queue deeper, so that no thread idles while another sorts a run.
       const size_t queued = task_.inputs[i].size < kMiB ? 32 : 2;
-      for (; decoding.size() > queued * runtime_.pool().size(); decoding.pop_front()) decoding.front().wait();
+      for (; reading.size() > queued * runtime_.pool().size(); reading.pop_front()) reading.front().wait();
     }
-    for (ThreadPool::Job& job : decoding) job.wait();
+    for (ThreadPool::Job& job : reading) job.wait();
   }
 
-  void decode(const parquet::OpenInput& input, size_t row_group) {
-    input.decoder.read_row_group(row_group, task_.output.schema.fields, nullptr, [&](const Batch& batch) {
-      runtime_.check_cancelled();
-      sort_.add(with_keys(batch, keys_.keys_of(*batch)));
+  void write_outputs() {
+    parquet::RowWriter writer(runtime_, store_, task_.output, task_.stem, task_.target_size, &heritage_);
+    std::deque<LeafWriter> leaves;
+    for (size_t i = 0; i < codebooks_.size(); ++i)
+      leaves.emplace_back(layout_.leaves()[i], codebooks_[i].table());
+    const double bytes_per_row =
+        static_cast<double>(bytes_read_) / static_cast<double>(std::max<int64_t>(group_.live_rows, 1));
+    sort_.finish([&](const KeyedRows& rows, std::span<const uint32_t> order) {
+      uint64_t size = 0;
+      for (size_t i = 0; i < leaves.size(); ++i) size += leaves[i].written_size(rows.leaves[i].span());
+      writer.write_leaves(std::ssize(order), (size / order.size()) + 1,
+                          [&](size_t leaf, int64_t first, int64_t count, parquet::ChunkBuilder& builder) {
+                            leaves[leaf].write(rows.leaves[leaf], order.subspan(first, count), builder);
+                          });
+      progress_(static_cast<uint64_t>(bytes_per_row * static_cast<double>(order.size()) / 2));
     });
-    progress_(input.file.footer().row_groups[row_group].stored_size / 2);
+    group_.outputs = writer.finish();
   }
 
   Runtime& runtime_;
@@ -92,7 +109,10 @@ class FileSorter {
   const parquet::RewriteProgress& progress_;
   size_t unsorted_inputs_;
   uint64_t memory_;
+  parquet::Layout layout_;
   KeyMaker keys_;
+  std::atomic<int64_t> codebook_room_;
+  std::deque<Codebook> codebooks_;  // for each leaf
   ExternalSort sort_;
   parquet::Heritage heritage_;
   parquet::RewriteResult result_;

@@ -3,13 +3,21 @@
 #include <cstdint>
 #include <memory>
 #include <mutex>
+#include <span>
+#include <vector>
 
-#include "laketend/cluster/keyed_batch.h"
+#include "laketend/cluster/keyed_rows.h"
 #include "laketend/storage/posix_file.h"
 
 namespace laketend::cluster {
 
-// Batches of one schema in a temporary file. Thread-safe.
+// Rows, and what keeps them in memory.
+struct HeldRows {
+  RowSpan rows;
+  std::shared_ptr<const void> owner;
+};
+
+// Blocks of rows in a temporary file. Thread-safe.
 class SpillFile {
  public:
   struct Position {
@@ -17,13 +25,12 @@ class SpillFile {
     uint64_t size = 0;
   };
 
-  Position write(const arrow::RecordBatch& batch);
-  Batch read(Position position) const;
+  std::vector<Position> write(std::span<const RowSpan> blocks);
+  HeldRows read(Position position) const;
 
  private:
   std::mutex mutex_;
   std::unique_ptr<PosixFile> file_;  // made when first needed
-  std::shared_ptr<arrow::Schema> schema_;
   uint64_t size_ = 0;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <arrow/array/array_base.h>
 #include <arrow/record_batch.h>
 #include <arrow/type.h>
 #include <arrow/util/byte_size.h>
@@ -12,6 +13,7 @@
 #include "laketend/parquet/arrow_types.h"
 #include "laketend/parquet/write/file_sequence.h"
 #include "laketend/parquet/write/row_group_encoder.h"
+#include "laketend/parquet/write/shredder.h"
 
 namespace laketend::parquet {
 
@@ -46,19 +48,27 @@ RowWriter::RowWriter(Runtime& runtime, Store& store, OutputSpec spec, std::strin
 RowWriter::~RowWriter() = default;
 
 void RowWriter::write(const std::shared_ptr<arrow::RecordBatch>& batch) {
-  State& state = *state_;
-  state.check_types(*batch);
+  state_->check_types(*batch);
   const int64_t rows = batch->num_rows();
   if (rows == 0) return;
-  // Sizes are looked at between slices, which must therefore be small beside a file.
-  const uint64_t row_size = (unwrap(arrow::util::ReferencedBufferSize(*batch)) / rows) + 1;
-  const auto slice_rows =
-      static_cast<int64_t>(std::clamp<uint64_t>(state.target_size / 8 / row_size, 1, kRowGroupRows));
+  const arrow::ArrayVector& columns = batch->columns();
+  write_leaves(rows, (unwrap(arrow::util::ReferencedBufferSize(*batch)) / rows) + 1,
+               [&](size_t, int64_t first, int64_t count, ChunkBuilder& builder) {
+                 shred(*columns[builder.leaf().column]->Slice(first, count), builder);
+               });
+}
+
+void RowWriter::write_leaves(int64_t rows, uint64_t row_size, const LeafFiller& fill) {
+  State& state = *state_;
   const uint64_t row_group_size = std::min(64 * kMiB, state.runtime.memory().limit() / 16);
+  // Sizes are looked at between slices, which must therefore be small beside a file and a row group.
+  const uint64_t slice_size = std::min(state.target_size / 8, row_group_size);
+  const auto slice_rows = static_cast<int64_t>(std::clamp<uint64_t>(slice_size / row_size, 1, kRowGroupRows));
   for (int64_t done = 0; done < rows;) {
     state.runtime.check_cancelled();
     const int64_t count = std::min({slice_rows, rows - done, kRowGroupRows - state.encoder.rows()});
-    state.encoder.append(*batch->Slice(done, count));
+    state.encoder.append(count,
+                         [&](size_t leaf, ChunkBuilder& builder) { fill(leaf, done, count, builder); });
     done += count;
     const uint64_t size = state.encoder.size();
     if (state.encoder.rows() < kRowGroupRows && size < row_group_size &&

@@ -17,6 +17,7 @@ class Store;
 
 namespace laketend::parquet {
 
+class ChunkBuilder;
 class Heritage;
 
 // Encodes batches into one new file at a time. Dropping it before finish() removes all its files.
@@ -32,6 +33,10 @@ class RowWriter {
 
   // The batch has the types of to_arrow_schema(spec.schema).
   void write(const std::shared_ptr<arrow::RecordBatch>& batch);
+  // For rows that are in leaves already, those of Layout(spec, nullptr), and take about `row_size` bytes
+  // each. `fill` appends some of them to a leaf's builder, and is called for several leaves at once.
+  using LeafFiller = std::function<void(size_t leaf, int64_t first_row, int64_t rows, ChunkBuilder&)>;
+  void write_leaves(int64_t rows, uint64_t row_size, const LeafFiller& fill);
   std::vector<OutputFile> finish();
 
  private:

@@ -121,6 +121,12 @@ uint64_t SourceFile::deleted_rows(const RowGroupMeta& group) const {
   return input_.deleted.count(group.first_row, group.first_row + group.rows);
 }
 
+std::vector<uint64_t> SourceFile::deleted_positions(const RowGroupMeta& group) const {
+  std::vector<uint64_t> positions = input_.deleted.positions(group.first_row, group.first_row + group.rows);
+  for (uint64_t& position : positions) position -= group.first_row;
+  return positions;
+}
+
 LoadedRanges SourceFile::load(std::vector<ByteRange> ranges) const {
   std::erase_if(ranges,
                 [&](const ByteRange& range) { return range.length == 0 || tail_.find(range) != nullptr; });

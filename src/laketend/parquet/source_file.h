@@ -52,6 +52,8 @@ class SourceFile {
   bool is_whole() const { return input_.size <= kWholeFileLimit; }
   bool is_remote() const { return concurrency_ > 1; }
   uint64_t deleted_rows(const RowGroupMeta& group) const;
+  // Counted from the start of the group.
+  std::vector<uint64_t> deleted_positions(const RowGroupMeta& group) const;
 
   // Joins ranges that are near each other, and splits large ones over parallel requests.
   LoadedRanges load(std::vector<ByteRange> ranges) const;

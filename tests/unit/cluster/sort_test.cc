@@ -5,7 +5,6 @@
 
 #include <arrow/array/builder_binary.h>
 #include <arrow/array/builder_primitive.h>
-#include <arrow/record_batch.h>
 #include <gtest/gtest.h>
 
 #include "laketend/base/runtime.h"
@@ -13,7 +12,6 @@
 #include "laketend/cluster/external_sort.h"
 #include "laketend/cluster/z_order.h"
 #include "laketend/parquet/arrow_status.h"
-#include "laketend/parquet/arrow_types.h"
 
 namespace laketend::cluster {
 namespace {
@@ -33,20 +31,22 @@ arrow::ArrayVector to_columns(std::span<const Row> rows) {
 std::vector<Row> sorted_externally(const std::vector<Row>& rows, uint64_t memory) {
   constexpr size_t kBatch = 1000;
   Runtime runtime({.threads = 2});
-  ExternalSort sort(runtime, memory);
-  const auto schema =
-      arrow::schema({arrow::field("text", arrow::utf8()), arrow::field("number", arrow::float64())});
+  std::vector<LeafRows> positions;
+  positions.emplace_back(sizeof(uint64_t), 0);
+  ExternalSort sort(runtime, memory, std::move(positions));
   runtime.pool().for_each(rows.size() / kBatch, [&](size_t i) {
-    const arrow::ArrayVector columns = to_columns(std::span(rows).subspan(i * kBatch, kBatch));
-    sort.add(with_keys(arrow::RecordBatch::Make(schema, kBatch, columns), lexical_keys(columns)));
+    std::string values;
+    for (uint64_t row = i * kBatch; row < (i + 1) * kBatch; ++row) append_little_endian(values, row);
+    sort.add([&](KeyedRows& keyed) {
+      keyed.leaves[0].append_values({.count = kBatch}, {values, kBatch});
+      keyed.append_keys(lexical_keys(to_columns(std::span(rows).subspan(i * kBatch, kBatch))), 0, kBatch);
+    });
   });
   std::vector<Row> sorted;
-  sort.finish([&](const Batch& batch) {
-    for (int64_t i = 0; i < batch->num_rows(); ++i) {
-      const Value text = parquet::value_at(*batch->column(0), i);
-      sorted.emplace_back(is_null(text) ? std::nullopt : std::optional(std::get<std::string>(text)),
-                          std::get<double>(parquet::value_at(*batch->column(1), i)));
-    }
+  sort.finish([&](const KeyedRows& keyed, std::span<const uint32_t> order) {
+    const LeafSpan leaf = keyed.leaves[0].span();
+    for (const uint32_t row : order)
+      sorted.push_back(rows.at(load_little_endian<uint64_t>(&leaf.values[row * sizeof(uint64_t)])));
   });
   return sorted;
 }
@@ -62,7 +62,7 @@ TEST(ExternalSort, GivesTheSameOrderInMemoryAndOverSeveralMergesFromDisk) {
   std::vector<Row> expected = rows;
   std::ranges::sort(expected);
   EXPECT_TRUE(sorted_externally(rows, kGiB) == expected);
-  EXPECT_TRUE(sorted_externally(rows, 3 * kMiB) == expected);
+  EXPECT_TRUE(sorted_externally(rows, kMiB) == expected);
 }
 
 TEST(ZOrder, HalvesEachColumnByRankHoweverSkewed) {

@@ -1,1 +1,2 @@
-laketend_tests(parquet laketend_parquet)
+find_package(Snappy REQUIRED)
+laketend_tests(parquet laketend_parquet Snappy::snappy)

@@ -3,9 +3,14 @@
 #include <set>
 
 #include <gtest/gtest.h>
+#include <snappy.h>
 
 #include "laketend/parquet/format/compression.h"
 #include "laketend/parquet/format/rle.h"
+#include "laketend/parquet/format/snappy_decoder.h"
+#include "laketend/parquet/format/snappy_words.h"
+#include "laketend/parquet/layout.h"
+#include "laketend/parquet/pages/decoded_page.h"
 #include "laketend/parquet/pages/dictionary.h"
 #include "support/errors.h"
 
@@ -78,6 +83,75 @@ TEST(Dictionary, GivesEqualValuesOneIndexAndKeepsOthersApart) {
   EXPECT_EQ(dictionary.values().count, distinct.size());
   Bytes restored;
   EXPECT_TRUE(ValueTable(dictionary.values(), 0).gather(indices, restored).bytes == plain);
+}
+
+TEST(SnappyWords, IsReadByTheLibraryHoweverManyBytesVary) {
+  std::mt19937_64 random(3);
+  for (int bits = 0; bits <= 64; ++bits) {
+    const std::string prefix(random() % 200, 'l');
+    const uint64_t base = random();
+    std::string words;
+    for (size_t count = random() % 2000; count > 0; --count)
+      append_little_endian(words, bits == 0 ? base : base ^ (random() >> (64 - bits)));
+    std::string compressed(max_snappy_words_size(prefix.size(), words.size()), '\0');
+    compressed.resize(compress_snappy_words(prefix, words, compressed));
+    std::string restored;
+    ASSERT_TRUE(snappy::Uncompress(compressed.data(), compressed.size(), &restored));
+    EXPECT_TRUE(restored == prefix + words) << bits;
+    EXPECT_TRUE(bits > 16 || compressed.size() <= 64 + (words.size() * 5 / 8)) << bits;
+  }
+}
+
+// Literals and repeats of every length and distance.
+std::string random_text(std::mt19937_64& random, size_t size) {
+  std::string text = "x";
+  while (text.size() < size) {
+    const size_t length = 1 + (random() % (size_t{2} << (random() % 9)));
+    const size_t distance = 1 + (random() % std::min(text.size(), size_t{2} << (random() % 16)));
+    const bool repeats = random() % 3 != 0;
+    for (size_t i = 0; i < length; ++i)
+      text += repeats ? text[text.size() - distance] : static_cast<char>(random());
+  }
+  return text;
+}
+
+TEST(SnappyDecoder, AgreesWithTheLibraryOnSoundAndDamagedStreams) {
+  std::mt19937_64 random(5);
+  for (int round = 0; round < 200; ++round) {
+    const std::string text = random_text(random, size_t{1} << (round % 18));
+    std::string compressed;
+    snappy::Compress(text.data(), text.size(), &compressed);
+    for (int damage = 0; damage < 10; ++damage) {
+      std::string expected;
+      const bool sound = snappy::Uncompress(compressed.data(), compressed.size(), &expected);
+      std::string decoded(text.size(), '\0');
+      ASSERT_EQ(decompress_snappy(compressed, decoded), sound && expected.size() == text.size()) << round;
+      ASSERT_TRUE(!sound || expected.size() != text.size() || decoded == expected) << round;
+      compressed[compressed.size() - 1 - (random() % std::max<size_t>(compressed.size() - 3, 1))] ^= random();
+    }
+  }
+}
+
+TEST(SnappyDecoder, ReadsTheElementsThatTheLibraryNeverWrites) {
+  std::string decoded(7, '\0');
+  // A literal with a length of four bytes, and a copy with an offset of four.
+  EXPECT_TRUE(decompress_snappy("\x07\xFC\x01\0\0\0xy\x13\x02\0\0\0"sv, decoded));
+  EXPECT_EQ(decoded, "xyxyxyx");
+}
+
+TEST(PageFilter, DropsTheEndOfARowThatAnEarlierPageBegan) {
+  const Leaf leaf{.width = 1, .max_definition = 1, .max_repetition = 1};
+  // The end of row 4; row 5; row 6, an empty list; row 7.
+  const std::vector<uint8_t> repetition = {1, 1, 0, 1, 0, 0, 1};
+  const std::vector<uint8_t> definition = {1, 1, 1, 1, 0, 1, 1};
+  const DecodedPage page{{7, repetition.data(), definition.data()}, 6, {}, {"abcdef", 6}};
+  PageFilter filter;
+  const auto kept = [&](const std::vector<uint64_t>& dropped) {
+    const DecodedPage rest = filter.without(page, 5, dropped, leaf);
+    return std::pair(std::string(rest.values.bytes), rest.levels.rows());
+  };
+  EXPECT_EQ(kept({4, 7}), std::pair(std::string("cd"), size_t{2}));
+  EXPECT_EQ(kept({3, 5, 6, 8}), std::pair(std::string("abef"), size_t{1}));
 }
 
 TEST(Dictionary, PaysForFewDistinctValuesOnly) {

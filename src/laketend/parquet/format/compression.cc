@@ -10,6 +10,7 @@
 
 #include "laketend/base/bytes.h"
 #include "laketend/parquet/arrow_status.h"
+#include "laketend/parquet/format/snappy_decoder.h"
 
 namespace laketend::parquet {
 namespace {
@@ -58,14 +59,12 @@ const uint8_t* start_of(std::string_view bytes) {
 }
 
 bool try_decompress(Codec codec, std::string_view in, std::span<char> out) {
-  size_t size = 0;
   switch (codec) {
     case Codec::kUncompressed:
       if (in.size() == out.size()) std::memcpy(out.data(), in.data(), in.size());
       return in.size() == out.size();
     case Codec::kSnappy:
-      return snappy::GetUncompressedLength(in.data(), in.size(), &size) && size == out.size() &&
-             snappy::RawUncompress(in.data(), in.size(), out.data());
+      return decompress_snappy(in, out);
     case Codec::kZstd:
       return ZSTD_decompressDCtx(zstd_decompressor(), out.data(), out.size(), in.data(), in.size()) ==
              out.size();

@@ -7,6 +7,7 @@
 #include "laketend/base/error.h"
 #include "laketend/parquet/format/compression.h"
 #include "laketend/parquet/format/rle.h"
+#include "laketend/parquet/format/snappy_words.h"
 
 namespace laketend::parquet {
 namespace {
@@ -155,14 +156,36 @@ void ChunkBuilder::end_page() {
     has_dictionary_pages_ = true;
   } else if (leaf_.type == PhysicalType::kBoolean) {
     pack_booleans({reinterpret_cast<const uint8_t*>(values_.data()), values_.size()}, scratch_);
-  } else {
-    scratch_.append(values_.view());
   }
-  add_compressed(header, scratch_.view(), std::exchange(summary_, {}));
+  if (uses_dictionary_ || leaf_.type == PhysicalType::kBoolean) {
+    add_compressed(header, scratch_.view(), std::exchange(summary_, {}));
+  } else {
+    add_plain(header, std::exchange(summary_, {}));
+  }
   finished_size_ += chunk_.pages.back().stored_size;
   levels_.clear();
   indices_.clear();
   values_.clear();
+}
+
+// `scratch_` holds the levels. Every so many pages, the quick way to compress must match the general one.
+void ChunkBuilder::add_plain(PageHeader header, PageSummary summary) {
+  constexpr size_t kPagesBetweenTrials = 16;
+  const bool on_trial = codec() == Codec::kSnappy && leaf_.width == sizeof(uint64_t) &&
+                        plain_pages_++ % kPagesBetweenTrials == 0;
+  size_t size = 0;
+  if (on_trial || compresses_as_words_) {
+    const size_t room = max_snappy_words_size(scratch_.size(), values_.size());
+    size = compress_snappy_words(scratch_.view(), values_.view(), chunk_.arena.prepare(room));
+  }
+  if (!on_trial && compresses_as_words_) {
+    header.uncompressed_size = page_size(scratch_.size() + values_.size());
+    chunk_.add_page(header, std::array{chunk_.arena.keep(size)}, std::move(summary));
+    return;
+  }
+  scratch_.append(values_.view());
+  add_compressed(header, scratch_.view(), std::move(summary));
+  if (on_trial) compresses_as_words_ = size <= chunk_.pages.back().stored_size * 33 / 32;
 }
 
 void ChunkBuilder::add_compressed(PageHeader header, std::string_view body, PageSummary summary) {

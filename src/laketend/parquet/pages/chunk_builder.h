@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <optional>
 #include <span>
@@ -32,6 +33,9 @@ class ChunkBuilder {
   // Callers hand over about this much at a time, and pages end only between calls.
   static constexpr size_t kSliceSlots = 4096;
   static constexpr size_t kSliceBytes = size_t{256} * 1024;
+  static size_t slice_slots(size_t value_size) {
+    return std::clamp<size_t>(kSliceBytes / std::max<size_t>(value_size, 1), 1, kSliceSlots);
+  }
 
   ChunkBuilder(const Leaf& leaf, const ChunkOptions& options);
 
@@ -69,6 +73,7 @@ class ChunkBuilder {
   void end_page();
   void judge_dictionary(size_t expected_values);
   void give_up_dictionary();
+  void add_plain(PageHeader header, PageSummary summary);
   void add_compressed(PageHeader header, std::string_view body, PageSummary summary);
 
   const Leaf& leaf_;
@@ -88,6 +93,9 @@ class ChunkBuilder {
   Bytes values_;
   PageSummary summary_;
   Bytes scratch_;
+
+  size_t plain_pages_ = 0;
+  bool compresses_as_words_ = false;
 };
 
 }  // namespace laketend::parquet

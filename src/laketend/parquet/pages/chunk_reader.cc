@@ -38,6 +38,11 @@ ChunkReader::ChunkReader(const Leaf& leaf, const SourceChunk& chunk, PageScratch
   if (!dictionary_page_ && std::ranges::any_of(pages_, &PageHeader::uses_dictionary, &Page::header)) {
     damaged("its dictionary is missing");
   }
+  if (!chunk.deleted.empty()) {
+    first_rows_.push_back(0);
+    for (size_t i = 0; i < pages_.size() && leaf.max_repetition == 0; ++i)
+      first_rows_.push_back(first_rows_.back() + pages_[i].header.values);
+  }
   recorded_.resize(pages_.size());
   summaries_.resize(pages_.size());
   if (chunk.reliable_statistics) read_recorded_statistics();
@@ -52,12 +57,13 @@ void ChunkReader::read_recorded_statistics() {
   std::vector<IndexedPage> index;
   if (pages_.size() > 1 && !chunk_.column_index.empty()) index = parse_column_index(chunk_.column_index);
   for (size_t i = 0; i < pages_.size(); ++i) {
+    if (has_deleted_rows(i)) continue;
     Recorded& recorded = recorded_[i];
     if (index.size() == pages_.size()) {
       if (!index[i].all_null) recorded.bounds = bounds_from_statistics(leaf_, index[i].min, index[i].max);
       recorded.nulls = index[i].nulls;
     }
-    if (!recorded.bounds) recorded.bounds = whole;
+    if (!recorded.bounds && chunk_.deleted.empty()) recorded.bounds = whole;
     if (pages_.size() == 1 || statistics.nulls == 0) recorded.nulls = statistics.nulls;
     // Writers disagree on what counts as a null below the top level.
     if (leaf_.route.size() > 1 || recorded.nulls < 0 || recorded.nulls > pages_[i].header.values)
@@ -109,7 +115,21 @@ std::span<const uint32_t> ChunkReader::decode_indices(std::string_view bytes, si
   return indices;
 }
 
+bool ChunkReader::has_deleted_rows(size_t page) const {
+  if (chunk_.deleted.empty() || leaf_.max_repetition > 0) return !chunk_.deleted.empty();
+  const auto next = std::ranges::lower_bound(chunk_.deleted, first_rows_[page]);
+  return next != chunk_.deleted.end() && *next < first_rows_[page + 1];
+}
+
 DecodedPage ChunkReader::decode(size_t page) {
+  if (!has_deleted_rows(page)) return decode_stored(page);
+  while (first_rows_.size() <= page) decode(first_rows_.size() - 1);
+  const DecodedPage stored = decode_stored(page);
+  if (first_rows_.size() == page + 1) first_rows_.push_back(first_rows_.back() + stored.levels.rows());
+  return scratch_.filter.without(stored, first_rows_[page], chunk_.deleted, leaf_);
+}
+
+DecodedPage ChunkReader::decode_stored(size_t page) {
   const auto& [header, whole, body] = pages_[page];
   std::string_view repetition;
   std::string_view definition;

@@ -7,6 +7,7 @@
 #include "laketend/parquet/format/page.h"
 #include "laketend/parquet/layout.h"
 #include "laketend/parquet/pages/bounds.h"
+#include "laketend/parquet/pages/decoded_page.h"
 #include "laketend/parquet/pages/dictionary.h"
 
 namespace laketend::parquet {
@@ -18,6 +19,7 @@ struct SourceChunk {
   std::string_view pages;
   std::string_view column_index;
   std::string_view bloom_filter;
+  std::span<const uint64_t> deleted;  // ascending, and counted from the start of the row group
 };
 
 // Buffers that one reader after another uses.
@@ -30,14 +32,7 @@ struct PageScratch {
   RawVector<uint8_t> definition;
   RawVector<uint32_t> indices;
   RawVector<uint32_t> translation;
-};
-
-// Valid until the next page is decoded.
-struct DecodedPage {
-  Levels levels;
-  size_t count = 0;                   // of values
-  std::span<const uint32_t> indices;  // if the page uses the dictionary
-  PlainValues values;                 // if not
+  PageFilter filter;
 };
 
 // Looks into a chunk's pages no further than each question needs.
@@ -50,7 +45,10 @@ class ChunkReader {
   const std::vector<Page>& data_pages() const { return pages_; }
 
   const ValueTable& dictionary();
+  // Leaves out deleted rows. The result is valid until the next page is decoded.
   DecodedPage decode(size_t page);
+  // May say yes where only decoding would tell.
+  bool has_deleted_rows(size_t page) const;
 
   // Bounds that the source's metadata gives for a page's values, if they can be believed.
   const std::optional<Bounds>& recorded_bounds(size_t page) const { return recorded_[page].bounds; }
@@ -69,6 +67,7 @@ class ChunkReader {
   };
 
   void read_recorded_statistics();
+  DecodedPage decode_stored(size_t page);
   std::string_view uncompressed(std::string_view body, size_t size, bool compressed, Bytes& buffer) const;
   Levels decode_levels(size_t count, std::string_view repetition, std::string_view definition);
   std::span<const uint32_t> decode_indices(std::string_view bytes, size_t count);
@@ -78,6 +77,7 @@ class ChunkReader {
   PageScratch& scratch_;
   std::optional<Page> dictionary_page_;
   std::vector<Page> pages_;
+  std::vector<uint64_t> first_rows_;  // of the pages, as far as known; kept only if rows are deleted
   std::vector<Recorded> recorded_;
   std::vector<std::optional<PageSummary>> summaries_;
   bool splits_a_row_ = false;

@@ -48,8 +48,12 @@ PlainValues ValueTable::gather(std::span<const uint32_t> indices, Bytes& out) co
   } else if (width_ > 0) {
     for (const uint32_t index : indices) out.append(table + (index * width_), width_);
   } else {
+    size_t size = 0;
+    for (const uint32_t index : indices) size += offsets_[index + 1] - offsets_[index];
+    char* at = out.extend(size + kCopySlack);
     for (const uint32_t index : indices)
-      out.append(table + offsets_[index], offsets_[index + 1] - offsets_[index]);
+      at = copy_value(values_.bytes, offsets_[index], offsets_[index + 1] - offsets_[index], at);
+    out.resize(size);
   }
   return {out.view(), indices.size()};
 }

@@ -16,6 +16,10 @@ class ValueTable {
 
   PlainValues values() const { return values_; }
   size_t longest() const { return longest_; }
+  std::string_view at(uint32_t index) const {
+    if (width_ > 0) return values_.bytes.substr(index * width_, width_);
+    return values_.bytes.substr(offsets_[index], offsets_[index + 1] - offsets_[index]);
+  }
   // Replaces the contents of `out`. The indices must be in range.
   PlainValues gather(std::span<const uint32_t> indices, Bytes& out) const;
 

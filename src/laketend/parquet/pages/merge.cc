@@ -4,6 +4,8 @@
 #include <cmath>
 #include <utility>
 
+#include "laketend/parquet/pages/dictionary_feed.h"
+
 namespace laketend::parquet {
 namespace {
 
@@ -18,6 +20,10 @@ bool all_engines_read(const Page& page) { return page.header.encoding != Encodin
 bool is_worth_copying(const ChunkReader& source, const Page& page, Codec codec) {
   return source.chunk().meta->codec == codec && !page.header.uses_dictionary() && all_engines_read(page) &&
          page.header.uncompressed_size >= kSmallestReusedPage;
+}
+
+bool is_worth_copying(const ChunkReader& source, size_t page, Codec codec) {
+  return is_worth_copying(source, source.data_pages()[page], codec) && !source.has_deleted_rows(page);
 }
 
 bool counts_up_from(std::span<const uint32_t> indices, uint32_t first) {
@@ -39,7 +45,7 @@ class Merger {
     for (size_t page = reuse_dictionary_as_values(); page < pages_.size(); ++page) {
       if (pages_[page].header.uses_dictionary()) {
         append_indices(page);
-      } else if (!builder_.uses_dictionary() && is_worth_copying(source_, pages_[page], builder_.codec()) &&
+      } else if (!builder_.uses_dictionary() && is_worth_copying(source_, page, builder_.codec()) &&
                  source_.pages_hold_whole_rows()) {
         copy(page);
       } else {
@@ -53,7 +59,7 @@ class Merger {
   // levels. Returns how many data pages were replaced by it.
   size_t reuse_dictionary_as_values() {
     const auto& dictionary = source_.dictionary_page();
-    if (builder_.uses_dictionary() || !dictionary ||
+    if (builder_.uses_dictionary() || !dictionary || !source_.chunk().deleted.empty() ||
         !is_worth_copying(source_, *dictionary, builder_.codec()))
       return 0;
     const PageHeader& header = dictionary->header;
@@ -85,12 +91,15 @@ class Merger {
   void append_indices(size_t page) {
     DecodedPage decoded = source_.decode(page);
     const ValueTable& dictionary = source_.dictionary();
-    const size_t spelled_out_limit = std::clamp<size_t>(
-        ChunkBuilder::kSliceBytes / std::max<size_t>(dictionary.longest(), 1), 1, ChunkBuilder::kSliceSlots);
+    if (!source_.chunk().deleted.empty()) {
+      if (!feed_) feed_.emplace(dictionary, builder_);
+      feed_->append(decoded.levels, decoded.indices);
+      return;
+    }
     while (decoded.levels.count > 0) {
       const bool as_indices = builder_.takes_indices(decoded.levels);
       const Levels levels =
-          decoded.levels.take_rows(as_indices ? ChunkBuilder::kSliceSlots : spelled_out_limit);
+          decoded.levels.take_rows(ChunkBuilder::slice_slots(as_indices ? 0 : dictionary.longest()));
       const auto indices = decoded.indices.first(levels.values(leaf_.max_definition));
       decoded.indices = decoded.indices.subspan(indices.size());
       if (as_indices) {
@@ -104,8 +113,7 @@ class Merger {
   void append_values(size_t page) {
     DecodedPage decoded = source_.decode(page);
     const size_t average = decoded.values.bytes.size() / std::max<size_t>(decoded.count, 1);
-    const size_t limit =
-        std::clamp<size_t>(ChunkBuilder::kSliceBytes / (average + 1), 1, ChunkBuilder::kSliceSlots);
+    const size_t limit = ChunkBuilder::slice_slots(average + 1);
     for (std::string_view rest = decoded.values.bytes; decoded.levels.count > 0;) {
       const Levels levels = decoded.levels.take_rows(limit);
       const size_t count = levels.values(leaf_.max_definition);
@@ -138,6 +146,7 @@ class Merger {
   const Leaf& leaf_;
   const std::vector<Page>& pages_;
   bool translated_ = false;
+  std::optional<DictionaryFeed> feed_;  // where rows are deleted
 };
 
 }  // namespace
@@ -146,8 +155,8 @@ std::optional<EncodedChunk> splice_chunk(ChunkReader& source, Codec codec) {
   const SourceChunk& chunk = source.chunk();
   const std::vector<Page>& pages = source.data_pages();
   const bool loses_bloom_filter = chunk.meta->has_bloom_filter && chunk.bloom_filter.empty();
-  if (chunk.meta->codec != codec || loses_bloom_filter || !std::ranges::all_of(pages, all_engines_read) ||
-      !source.pages_hold_whole_rows()) {
+  if (chunk.meta->codec != codec || !chunk.deleted.empty() || loses_bloom_filter ||
+      !std::ranges::all_of(pages, all_engines_read) || !source.pages_hold_whole_rows()) {
     return std::nullopt;
   }
   EncodedChunk copy{.codec = codec, .bloom_filter = std::string(chunk.bloom_filter)};
@@ -167,11 +176,12 @@ DictionaryUse choose_dictionary_use(const Leaf& leaf, std::span<const ChunkReade
     const double filled =
         1 - (static_cast<double>(nulls) / static_cast<double>(std::max<int64_t>(meta.values, 1)));
     size_t indexed = 0;
-    for (const Page& page : source.data_pages()) {
+    for (size_t i = 0; i < source.data_pages().size(); ++i) {
+      const Page& page = source.data_pages()[i];
       const auto count = static_cast<size_t>(std::llround(page.header.values * filled));
       values += count;
       if (page.header.uses_dictionary()) indexed += count;
-      if (is_worth_copying(source, page, codec)) copyable += count;
+      if (is_worth_copying(source, i, codec)) copyable += count;
     }
     if (const auto& dictionary = source.dictionary_page(); dictionary && indexed > sampled) {
       sampled = indexed;

@@ -105,7 +105,8 @@ class BinPacker {
   void add_piece(Piece piece) {
     const uint64_t size = piece.size;
     const bool changes_size = piece.has_deletes() || size > piece.meta().stored_size;
-    if (size > limits_.largest_piece || (changes_size && size > task_.target_size)) {
+    const uint64_t deleted_positions = (piece.meta().rows - piece.live_rows) * sizeof(uint64_t);
+    if (size + deleted_positions > limits_.largest_piece || (changes_size && size > task_.target_size)) {
       stream(piece);
       return;
     }

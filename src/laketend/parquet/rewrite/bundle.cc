@@ -18,21 +18,20 @@ namespace {
 // About what the parsed metadata of one chunk takes.
 constexpr uint64_t kChunkOverhead = 768;
 
-bool is_reusable(const Piece& piece, size_t leaf) {
-  return piece.input->sources[leaf].reusable && !piece.has_deletes();
-}
+bool is_reusable(const Piece& piece, size_t leaf) { return piece.input->sources[leaf].reusable; }
 
 const ChunkMeta* stored_chunk(const Piece& piece, size_t leaf) {
   const auto stored = piece.input->sources[leaf].leaf;
   return stored ? &piece.meta().chunks[*stored] : nullptr;
 }
 
-LoadedRanges load(const Piece& piece) {
+void load(Piece& piece) {
   std::vector<ByteRange> ranges;
   for (const ChunkMeta& chunk : piece.meta().chunks) {
     ranges.insert(ranges.end(), {chunk.pages, chunk.column_index, chunk.bloom_filter});
   }
-  return piece.input->file.load(std::move(ranges));
+  piece.loaded = piece.input->file.load(std::move(ranges));
+  piece.deleted = piece.input->file.deleted_positions(piece.meta());
 }
 
 template <typename Action>
@@ -85,7 +84,8 @@ class Bundle::UnitEncoder {
                               .reliable_statistics = has_reliable_statistics(piece.input->file.footer()),
                               .pages = piece.loaded.at(meta.pages),
                               .column_index = piece.loaded.at(meta.column_index),
-                              .bloom_filter = piece.loaded.at(meta.bloom_filter)};
+                              .bloom_filter = piece.loaded.at(meta.bloom_filter),
+                              .deleted = piece.deleted};
       in_column(piece, leaves_[i], [&] { readers_[i].emplace_back(leaves_[i], chunk, scratch_); });
     }
   }
@@ -151,6 +151,7 @@ void Bundle::add(Piece piece) {
   output_.rows += piece.live_rows;
   size_ += piece.size;
   memory_ += piece.size + (meta.chunks.size() * kChunkOverhead);
+  memory_ += (meta.rows - piece.live_rows) * sizeof(uint64_t);
   if (piece.starts_input) memory_ += piece.input->file.footer_bytes().size();
   pieces_.push_back(std::move(piece));
 }
@@ -178,7 +179,7 @@ void Bundle::start(Runtime& runtime, const Layout& layout, Codec codec) {
   const bool fetches =
       std::ranges::any_of(pieces_, [](const Piece& piece) { return !piece.input->file.is_whole(); });
   for_each_concurrently(pieces_.size(), first.is_remote() && fetches ? 8 : 1,
-                        [&](size_t i) { pieces_[i].loaded = load(pieces_[i]); });
+                        [&](size_t i) { load(pieces_[i]); });
   plan_units(layout);
   output_.chunks.resize(layout.leaves().size());
   job_ = runtime.pool().start(units_.size(), [this, &runtime, &layout, codec](size_t i) {

@@ -17,6 +17,7 @@ struct Piece {
   uint64_t size = 0;  // as stored, or as it may come out if that is more
   bool starts_input = false;
   LoadedRanges loaded;
+  std::vector<uint64_t> deleted;  // set with `loaded`
 
   const RowGroupMeta& meta() const { return input->file.footer().row_groups[row_group]; }
   bool has_deletes() const { return live_rows != meta().rows; }

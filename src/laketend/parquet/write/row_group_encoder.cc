@@ -17,16 +17,21 @@ uint64_t RowGroupEncoder::size() const {
 }
 
 void RowGroupEncoder::append(const arrow::RecordBatch& batch) {
-  if (batch.num_rows() == 0) return;
+  const arrow::ArrayVector& columns = batch.columns();
+  append(batch.num_rows(),
+         [&](size_t, ChunkBuilder& builder) { shred(*columns[builder.leaf().column], builder); });
+}
+
+void RowGroupEncoder::append(int64_t rows, const std::function<void(size_t leaf, ChunkBuilder&)>& fill) {
+  if (rows == 0) return;
   const std::vector<Leaf>& leaves = layout_.leaves();
   for (size_t i = builders_.size(); i < leaves.size(); ++i) {
     builders_.emplace_back(leaves[i], ChunkOptions{.codec = codec_,
                                                    .bloom_filter = heritage_.has_bloom_filter(i),
                                                    .expected_values = kRowGroupRows});
   }
-  const arrow::ArrayVector& columns = batch.columns();
-  pool_.for_each(leaves.size(), [&](size_t i) { shred(*columns[leaves[i].column], builders_[i]); });
-  rows_ += batch.num_rows();
+  pool_.for_each(leaves.size(), [&](size_t i) { fill(i, builders_[i]); });
+  rows_ += rows;
 }
 
 EncodedRowGroup RowGroupEncoder::finish() {

@@ -22,6 +22,8 @@ class RowGroupEncoder {
   int64_t rows() const { return rows_; }
   uint64_t size() const;
   void append(const arrow::RecordBatch& batch);
+  // Calls `fill` in the pool for each leaf, to append that many rows to its builder.
+  void append(int64_t rows, const std::function<void(size_t leaf, ChunkBuilder&)>& fill);
   // The next batch starts a new row group.
   EncodedRowGroup finish();
 

@@ -42,7 +42,7 @@ void append_number(Bytes& out, T value) {
 
 class Shredder {
  public:
-  explicit Shredder(ChunkBuilder& builder) : builder_(builder), leaf_(builder.leaf()) {}
+  Shredder(const Leaf& leaf, const SliceSink& sink) : leaf_(leaf), sink_(sink) {}
 
   void shred_rows(const arrow::ArrayData& column, int32_t first, size_t count) {
     slots_.clear();
@@ -126,7 +126,7 @@ class Shredder {
       if (count == levels.count) levels.definition = nullptr;
       values_.clear();
       if (count > 0) encode(array);
-      builder_.append_values(levels, {values_.view(), count});
+      sink_(levels, {values_.view(), count});
     }
   }
 
@@ -148,23 +148,14 @@ class Shredder {
   }
 
   void encode_strings(const arrow::ArrayData& array) {
-    constexpr int32_t kShort = 32;
     const auto* const offsets = array.GetValues<int32_t>(1);
-    const char* const bytes = array.GetValues<char>(2, 0);
-    const int32_t end = offsets[present_[present_.size() - 1] + 1];
-    char* out = values_.extend((present_.size() * kLengthSize) + (end - offsets[present_[0]]) + kShort);
+    const std::string_view bytes(array.GetValues<char>(2, 0), offsets[present_[present_.size() - 1] + 1]);
+    char* out =
+        values_.extend((present_.size() * kLengthSize) + (bytes.size() - offsets[present_[0]]) + kCopySlack);
     for (const int32_t position : present_) {
-      const int32_t start = offsets[position];
-      const int32_t length = offsets[position + 1] - start;
+      const int32_t length = offsets[position + 1] - offsets[position];
       std::memcpy(out, &length, kLengthSize);
-      out += kLengthSize;
-      // A copy of constant size needs no call; the next value overwrites the excess.
-      if (length <= kShort && end - start >= kShort) {
-        std::memcpy(out, bytes + start, kShort);
-      } else if (length > 0) {
-        std::memcpy(out, bytes + start, length);
-      }
-      out += length;
+      out = copy_value(bytes, offsets[position], length, out + kLengthSize);
     }
     values_.resize(out - values_.data());
   }
@@ -231,8 +222,8 @@ class Shredder {
     }
   }
 
-  ChunkBuilder& builder_;
   const Leaf& leaf_;
+  const SliceSink& sink_;
   Slots slots_;
   Slots items_;
   RawVector<int32_t> present_;
@@ -242,7 +233,12 @@ class Shredder {
 }  // namespace
 
 void shred(const arrow::Array& column, ChunkBuilder& builder) {
-  Shredder shredder(builder);
+  shred(column, builder.leaf(),
+        [&](const Levels& levels, PlainValues values) { builder.append_values(levels, values); });
+}
+
+void shred(const arrow::Array& column, const Leaf& leaf, const SliceSink& sink) {
+  Shredder shredder(leaf, sink);
   const auto length = static_cast<size_t>(column.length());
   for (size_t first = 0; first < length; first += ChunkBuilder::kSliceSlots) {
     shredder.shred_rows(*column.data(), static_cast<int32_t>(first),

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <deque>
+
+#include "laketend/cluster/codebook.h"
+#include "laketend/cluster/external_sort.h"
+#include "laketend/cluster/key_maker.h"
+#include "laketend/parquet/rewrite/open_input.h"
+
+namespace laketend::cluster {
+
+// Feeds the live rows of row groups to a sort. Leaves come straight from their pages where they can; the key
+// columns, and those that must be converted, go through Arrow.
+struct LeafReader {
+  const Runtime& runtime;
+  const parquet::Layout& layout;
+  const KeyMaker& keys;
+  std::deque<Codebook>& codebooks;
+  ExternalSort& sort;
+  uint64_t largest_held;  // a row group of more stored bytes is streamed, all of it through Arrow
+
+  // Thread-safe. The input must have its sources.
+  void read(const parquet::OpenInput& input, size_t row_group) const;
+};
+
+}  // namespace laketend::cluster

@@ -1,0 +1,79 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string_view>
+
+#include "laketend/base/raw_vector.h"
+#include "laketend/parquet/pages/values.h"
+
+// Rows are sorted as Parquet stores them, a leaf at a time, so that nesting needs no code of its own and
+// repeated values stay codes into a Codebook.
+namespace laketend::cluster {
+
+// Of a slot that is null or has its value spelled out.
+constexpr uint32_t kNoCode = UINT32_MAX;
+
+// Consecutive rows of a leaf. Each part has an item for every slot, or is empty if no slot needs it.
+struct LeafSpan {
+  size_t rows = 0;
+  size_t slots = 0;
+  std::span<const uint32_t> row_starts;  // in a repeated leaf, each row's first slot and then the end
+  std::span<const uint8_t> repetition;
+  std::span<const uint8_t> definition;
+  std::span<const uint32_t> codes;
+  std::span<const uint32_t> offsets;  // of byte arrays and of their end; like row_starts, from any base
+  std::span<const char> values;       // PLAIN; a slot without one takes its width, which for byte arrays is 0
+
+  parquet::Levels levels() const;
+  std::string_view value(size_t slot) const;
+  LeafSpan slice(size_t first_row, size_t count) const;
+  uint64_t size() const;
+
+  void for_each_part(this auto& span, auto visit) {
+    visit(span.row_starts);
+    visit(span.repetition);
+    visit(span.definition);
+    visit(span.codes);
+    visit(span.offsets);
+    visit(span.values);
+  }
+};
+
+// The rows of one leaf, which can be fetched by position.
+class LeafRows {
+ public:
+  // `width` as in parquet::Leaf.
+  LeafRows(size_t width, uint8_t max_definition) : width_(width), max_definition_(max_definition) {}
+
+  LeafSpan span() const;
+  LeafRows empty_copy() const { return {width_, max_definition_}; }
+  void clear();
+
+  // A row may come in several calls.
+  void append_values(const parquet::Levels& levels, parquet::PlainValues values);
+  void append_codes(const parquet::Levels& levels, std::span<const uint32_t> codes);
+  void append(const LeafSpan& rows);
+  // Replaces the contents by these rows of `from`.
+  void gather(const LeafRows& from, std::span<const uint32_t> rows);
+
+ private:
+  void append_levels(const parquet::Levels& levels);
+  void append_byte_arrays(const parquet::Levels& levels, std::string_view bytes);
+  void gather_slots(const LeafRows& from, std::span<const uint32_t> slots);
+  void gather_byte_arrays(const LeafRows& from, std::span<const uint32_t> slots);
+  void pad_values();
+  void end_append(size_t slots);
+
+  size_t width_;
+  uint8_t max_definition_;
+  size_t slots_ = 0;
+  RawVector<uint32_t> row_starts_;
+  RawVector<uint8_t> repetition_;
+  RawVector<uint8_t> definition_;
+  RawVector<uint32_t> codes_;
+  RawVector<uint32_t> offsets_;
+  Bytes values_;
+};
+
+}  // namespace laketend::cluster
