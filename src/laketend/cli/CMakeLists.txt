@@ -9,5 +9,6 @@ target_link_libraries(laketend PRIVATE laketend_cli)
 # glibc's allocator takes a sixth of the time on a large log. The sanitizers bring their own.
 if(NOT LAKETEND_SANITIZE)
   find_package(mimalloc REQUIRED)
+  target_compile_definitions(laketend PRIVATE LAKETEND_MIMALLOC)
   target_link_libraries(laketend PRIVATE -Wl,--push-state,--no-as-needed mimalloc -Wl,--pop-state)
 endif()

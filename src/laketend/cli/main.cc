@@ -4,6 +4,9 @@
 #include <vector>
 
 #include <fmt/format.h>
+#ifdef LAKETEND_MIMALLOC
+#include <mimalloc.h>
+#endif
 
 #include "laketend/base/version.h"
 #include "laketend/cli/commands.h"
@@ -82,4 +85,10 @@ int run(std::vector<std::string> words) {
 }  // namespace
 }  // namespace laketend::cli
 
-int main(int argc, char** argv) { return laketend::cli::run({argv + 1, argv + argc}); }
+int main(int argc, char** argv) {
+#ifdef LAKETEND_MIMALLOC
+  // Buffers are freed and wanted again all through a rewrite, and the system would clear them each time.
+  mi_option_set_default(mi_option_purge_delay, 10'000);
+#endif
+  return laketend::cli::run({argv + 1, argv + argc});
+}

@@ -20,6 +20,7 @@ namespace {
 // How much JSON is in memory at once, be it many small commits or part of a large one.
 constexpr uint64_t kWindowBytes = 4 * kMiB;
 constexpr size_t kWindowCommits = 512;
+constexpr uint64_t kKeptTextBytes = 32 * kMiB;
 constexpr size_t kMaxLineBytes = 256 * kMiB;
 constexpr size_t kCheckpointFilesAtOnce = 8;
 
@@ -29,14 +30,6 @@ void parse_text(const std::string& location, std::string_view text, Detail detai
   } catch (...) {
     rethrow_with_context(location + " is damaged", ErrorKind::kCorrupt);
   }
-}
-
-Actions read_whole(Store& store, const std::string& location, Detail detail) {
-  const std::string text = store.read(location);
-  if (trim(text).empty()) fail(ErrorKind::kCorrupt, "{} is damaged: it is empty", location);
-  Actions actions;
-  parse_text(location, text, detail, actions);
-  return actions;
 }
 
 bool can_rebuild_head(const Listing& listing) {
@@ -61,6 +54,8 @@ std::string Log::sidecar_location(const Sidecar& sidecar) const {
 void Log::refresh() {
   recent_.reset();
   all_.reset();
+  texts_.clear();
+  texts_size_ = 0;
 }
 
 int64_t Log::head() {
@@ -142,6 +137,23 @@ void Log::read_json(const Entry& file, Detail detail, const ActionSink& visit) {
   }
 }
 
+Actions Log::read_whole(int64_t version, Detail detail) {
+  const std::string location = commit_location(version);
+  std::unique_lock lock(texts_mutex_);
+  const auto kept = texts_.extract(version);
+  lock.unlock();
+  std::string text = kept ? std::move(kept.mapped()) : store_.read(location);
+  if (trim(text).empty()) fail(ErrorKind::kCorrupt, "{} is damaged: it is empty", location);
+  Actions actions;
+  parse_text(location, text, detail, actions);
+  if (detail == Detail::kNoFiles && store_.concurrency(folder_) > 1) {
+    lock.lock();
+    texts_size_ += text.size();
+    if (texts_size_ <= kKeptTextBytes) texts_.emplace(version, std::move(text));
+  }
+  return actions;
+}
+
 void Log::read_commits(std::span<const int64_t> versions, Detail detail,
                        const std::function<void(int64_t version, Actions&)>& visit) {
   std::vector<uint64_t> weights;
@@ -154,7 +166,7 @@ void Log::read_commits(std::span<const int64_t> versions, Detail detail,
                                            std::max(store_.concurrency(folder_), runtime_.pool().size()),
                                            kWindowBytes, [&](size_t i) -> std::optional<Actions> {
                                              if (weights[i] > kWindowBytes) return std::nullopt;
-                                             return read_whole(store_, commit_location(versions[i]), detail);
+                                             return read_whole(versions[i], detail);
                                            });
   for (const int64_t version : versions) {
     runtime_.check_cancelled();

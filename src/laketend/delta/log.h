@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <string>
@@ -65,6 +66,7 @@ class Log {
 
   void remember(int64_t version, const std::optional<CommitInfo>& info);
   Listing list_recent();
+  Actions read_whole(int64_t version, Detail detail);
   void read_json(const Entry& file, Detail detail, const ActionSink& visit);
   const Entry* listed_commit(int64_t version) const;
 
@@ -76,6 +78,10 @@ class Log {
   bool recent_is_all_ = false;
   std::optional<Listing> all_;
   std::map<int64_t, KnownCommit> known_;  // outlasts refresh()
+  // Remote commits that were fetched for their commitInfo, since their files are often wanted next.
+  std::mutex texts_mutex_;
+  std::map<int64_t, std::string> texts_;
+  uint64_t texts_size_ = 0;
 };
 
 }  // namespace laketend::delta

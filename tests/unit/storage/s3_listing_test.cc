@@ -107,7 +107,7 @@ TEST_F(S3Listing, RandomNamesAreListedInIndependentRangesAtBoundedCost) {
   EXPECT_EQ(listed({.recursive = true}).size(), 5000);
   EXPECT_GE(store->traffic().requests - continuations, 16);
   // Timing decides which ranges are divided again; this allows for all of them.
-  EXPECT_LE(store->traffic().requests, 16 * 19);
+  EXPECT_LE(store->traffic().requests, 1 + (16 * 19));
 }
 
 TEST_F(S3Listing, PartitionsOfAboutAPageAreListedInIndependentRanges) {
@@ -121,7 +121,17 @@ TEST_F(S3Listing, AFolderThatIsNotEnteredIsSkippedInOneStep) {
   keys.insert("t/data");
   EXPECT_EQ(listed({.recursive = true, .enter = [](std::string_view) { return false; }}),
             std::vector<std::string>{"data"});
-  EXPECT_EQ(store->traffic().requests, 2);
+  EXPECT_EQ(store->traffic().requests, 1);
+}
+
+TEST_F(S3Listing, FewFoldersAreListedEachByItselfAndManyTogether) {
+  page_size = 1000;
+  for (int day = 0; day < 20; ++day) keys.insert(fmt::format("t/day={}/x", day));
+  EXPECT_EQ(listed({.recursive = true}).size(), 20);
+  EXPECT_EQ(store->traffic().requests, 21);
+  for (int day = 20; day < 500; ++day) keys.insert(fmt::format("t/day={}/x", day));
+  EXPECT_EQ(listed({.recursive = true}).size(), 500);
+  EXPECT_EQ(store->traffic().requests, 21 + 2);
 }
 
 TEST_F(S3Listing, AFailedPageFailsTheListing) {

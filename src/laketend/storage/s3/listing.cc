@@ -18,6 +18,8 @@ namespace laketend::s3 {
 namespace {
 
 constexpr size_t kListers = 16;
+// With more folders than this, they are probably small, and a request for each would cost more than it saves.
+constexpr size_t kMostFolders = 64;
 
 std::string read_key(std::string_view xml, std::string_view name, bool url_encoded) {
   std::string key = element_text(xml, name);
@@ -118,8 +120,10 @@ class Listing {
         bucket_url_("s3://" + folder.bucket + "/") {}
 
   void run() {
-    const KeyRange all{.prefix = root_};
-    waiting_.push_back(options_.after.empty() ? all : all.after_key(root_ + options_.after));
+    if (std::vector<KeyRange> ranges = first_ranges(); !ranges.empty()) {
+      const std::scoped_lock lock(mutex_);
+      enqueue(std::move(ranges));
+    }
     work();
     // Nothing is waiting or being listed, so no helper will be added.
     helpers_.clear();
@@ -127,6 +131,25 @@ class Listing {
   }
 
  private:
+  // A table's few folders are the best ranges: no guess is needed, and no service walks a key twice.
+  std::vector<KeyRange> first_ranges() {
+    const KeyRange all{.prefix = root_};
+    if (!options_.after.empty()) return {all.after_key(root_ + options_.after)};
+    if (!options_.recursive) return {all};
+    const ListingPage top = fetch(all, /*delimited=*/true);
+    if (!top.next_token.empty()) return {all};
+    std::vector<KeyRange> folders;
+    for (const Entry& entry : top.entries) {
+      if (entry.kind == EntryKind::kFolder && closed_folder(entry.location).empty())
+        folders.push_back({.prefix = entry.location});
+    }
+    if (folders.size() > kMostFolders) return {all};
+    for (const Entry& entry : top.entries) {
+      if (entry.kind == EntryKind::kFile) deliver(entry);
+    }
+    return folders;
+  }
+
   void work() {
     std::unique_lock lock(mutex_);
     while (true) {
@@ -157,10 +180,10 @@ class Listing {
     }
   }
 
-  ListingPage fetch(const KeyRange& range) {
+  ListingPage fetch(const KeyRange& range, bool delimited) {
     client_.runtime().check_cancelled();
     std::string query = "list-type=2&encoding-type=url&prefix=" + percent_encode(range.prefix);
-    if (!options_.recursive) query += "&delimiter=%2F";
+    if (delimited) query += "&delimiter=%2F";
     if (!range.token.empty()) {
       query += "&continuation-token=" + percent_encode(range.token);
     } else if (!range.start_after.empty()) {
@@ -186,7 +209,7 @@ class Listing {
 
   // Visits the first page of `range`, and returns the ranges that remain.
   std::vector<KeyRange> list_page(KeyRange range, bool may_divide) {
-    ListingPage page = fetch(range);
+    ListingPage page = fetch(range, !options_.recursive);
     const std::scoped_lock lock(visit_mutex_);
     for (const Entry& entry : page.entries) {
       if (entry.location >= range.from && !range.ends_before(entry.location)) deliver(entry);
