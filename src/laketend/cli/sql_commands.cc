@@ -76,7 +76,7 @@ int explain_restore(const Arguments& arguments, Console& /*console*/) {
 Command sql_command() {
   return {
       .name = "sql",
-      .summary = "Run RESTORE TABLE, OPTIMIZE, VACUUM, DESCRIBE HISTORY or ALTER TABLE",
+      .summary = "Run RESTORE, OPTIMIZE, VACUUM, DESCRIBE HISTORY, ALTER TABLE, CREATE or DROP INDEX",
       .details =
           "A table is a name under -b or in --catalog, or a path in quotes. A timestamp needs an offset.",
       .parameters = {{"statement", "\"STATEMENT\"", "One statement"}},
@@ -86,6 +86,8 @@ Command sql_command() {
            R"sql(sql -b ./lake "OPTIMIZE events WHERE day = '2026-09-17' ZORDER BY (user_id)")sql",
            R"(sql -b ./lake "VACUUM events RETAIN 720 HOURS DRY RUN")",
            R"(sql -b ./lake "DESCRIBE HISTORY events LIMIT 5")",
+           R"sql(sql -b ./lake "CREATE INDEX by_user ON events (user_id)")sql",
+           R"(sql -b ./lake "DROP INDEX by_user ON events")",
            R"sql(sql -b ./lake "ALTER TABLE events SET TBLPROPERTIES ('delta.targetFileSize' = '128mb')")sql"},
       .run = run_sql};
 }

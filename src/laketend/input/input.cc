@@ -71,7 +71,7 @@ struct Input::State {
     if (is_text) content = to_utf8(content, options.encoding, name);
     if (trim(content.bytes).empty()) fail(ErrorKind::kRefused, "{} is empty", name);
     format = known ? *known : text_format(content.bytes, name);
-    if (!is_text) typed.emplace(content.bytes, format, name);
+    if (!is_text) typed.emplace(content, format, name);
   }
 
   std::unique_ptr<Records> records(const std::vector<std::string>& expected) const {

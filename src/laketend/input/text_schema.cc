@@ -77,13 +77,18 @@ class Guess {
     });
   }
 
-  std::vector<Field> members(const Options& options) const {
+  std::vector<Field> members(char mark) const {
     std::vector<Field> fields;
     for (const Guess& child : children_) {
-      fields.push_back(child.unnamed_field(options));
+      fields.push_back(child.unnamed_field(mark));
       fields.back().name = child.name_;
     }
     return fields;
+  }
+
+  bool shows_decimal_commas() const {
+    return (!numbers_[0].is_possible && numbers_[1].is_possible) ||
+           std::ranges::any_of(children_, &Guess::shows_decimal_commas);
   }
 
   bool is_member_from_csv(size_t index) const { return children_[index].is_from_csv_; }
@@ -136,16 +141,16 @@ class Guess {
                                                                                : DateOrder::kYearFirst);
     // 1.2.10 is more often a version, and 20260423 a number, than a date.
     are_dates_ = moment && moment->nanos % 1000 == 0 && !parse_integer(text) &&
-                 !(readings.has_short_year && !text.contains('/') && !options.date_order);
+                 !(readings.has_short_year && !options.date_order && text.find_first_not_of("0123456789.-") == std::string_view::npos);
     if (!are_dates_) return;
     has_times_ |= moment->has_time;
     has_offsets_ |= moment->offset_seconds.has_value();
   }
 
-  Field unnamed_field(const Options& options) const {
-    if (shape_ == Kind::kArray) return {.type = Type::kList, .children = members(options)};
+  Field unnamed_field(char mark) const {
+    if (shape_ == Kind::kArray) return {.type = Type::kList, .children = members(mark)};
     if (shape_ == Kind::kObject && !children_.empty())
-      return {.type = Type::kStruct, .children = members(options)};
+      return {.type = Type::kStruct, .children = members(mark)};
     if (shape_ == Kind::kObject) {
       return {.type = Type::kMap,
               .children = {{.name = "key", .type = Type::kString, .nullable = false},
@@ -153,8 +158,8 @@ class Guess {
     }
     if (!has_values_) return {.type = Type::kString};
     if (are_booleans_) return {.type = Type::kBoolean};
-    if (auto number = numbers_[int{options.decimal_mark == ','}].field()) return std::move(*number);
-    if (auto number = numbers_[int{options.decimal_mark != ','}].field()) return std::move(*number);
+    if (auto number = numbers_[int{mark == ','}].field()) return std::move(*number);
+    if (auto number = numbers_[int{mark != ','}].field()) return std::move(*number);
     if (!are_dates_) return {.type = Type::kString};
     if (!has_times_) return {.type = Type::kDate};
     return {.type = has_offsets_ ? Type::kTimestamp : Type::kTimestampNtz};
@@ -184,7 +189,7 @@ std::vector<Field> infer_fields(const Records& records, const std::vector<std::s
   };
   records.read_header(observe);
   records.read(observe);
-  std::vector<Field> fields = rows.members(options);
+  std::vector<Field> fields = rows.members(options.decimal_mark.value_or(rows.shows_decimal_commas() ? ',' : '.'));
   const std::vector<std::string_view> key_names(key.begin(), key.end());
   const auto keys = find_names(fields, key_names);
   for (size_t i = 0; i < fields.size(); ++i) {

@@ -15,6 +15,15 @@
 namespace laketend::input {
 namespace {
 
+// Arrow's batches point into the file, and may outlive its Input.
+class ContentBuffer final : public arrow::Buffer {
+ public:
+  explicit ContentBuffer(const Content& content) : Buffer(content.bytes), owner_(content.owner) {}
+
+ private:
+  std::shared_ptr<const void> owner_;
+};
+
 // Dictionaries make rows far larger than the footer says, hence the modest ceiling.
 int64_t rows_per_batch(const ::parquet::FileMetaData& metadata) {
   constexpr auto kBatchBytes = static_cast<int64_t>(8 * kMiB);
@@ -43,8 +52,8 @@ std::shared_ptr<::parquet::arrow::FileReader> open_parquet(std::shared_ptr<arrow
 
 }  // namespace
 
-TypedFile::TypedFile(std::string_view bytes, Format format, std::string name)
-    : bytes_(std::make_shared<arrow::Buffer>(bytes)), format_(format), name_(std::move(name)) {
+TypedFile::TypedFile(const Content& content, Format format, std::string name)
+    : bytes_(std::make_shared<ContentBuffer>(content)), format_(format), name_(std::move(name)) {
   schema_ = start().schema;
 }
 

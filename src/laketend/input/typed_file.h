@@ -8,14 +8,15 @@
 
 #include <arrow/type_fwd.h>
 
+#include "laketend/input/content.h"
 #include "laketend/input/options.h"
 
 namespace laketend::input {
 
-// A Parquet or Arrow file, in its own types. Damage is kRefused. `bytes` must outlive it and its batches.
+// A Parquet or Arrow file, in its own types. Damage is kRefused.
 class TypedFile {
  public:
-  TypedFile(std::string_view bytes, Format format, std::string name);
+  TypedFile(const Content& content, Format format, std::string name);
 
   const std::string& name() const { return name_; }
   const std::shared_ptr<arrow::Schema>& schema() const { return schema_; }

@@ -36,9 +36,11 @@ class Parser {
     if (accept("VACUUM")) return vacuum();
     if (accept("DESCRIBE") || accept("DESC")) return describe_history();
     if (accept("ALTER")) return alter_table();
+    if (accept("CREATE")) return create_index();
+    if (accept("DROP")) return drop_index();
     if (is(peek(), "SELECT"))
       reject(peek(), "queries are not supported; `laketend scan` prints a table's rows");
-    expected("RESTORE, OPTIMIZE, VACUUM, DESCRIBE HISTORY or ALTER TABLE");
+    expected("RESTORE, OPTIMIZE, VACUUM, DESCRIBE HISTORY, ALTER TABLE, CREATE INDEX or DROP INDEX");
   }
 
   Statement restore() {
@@ -161,6 +163,40 @@ class Parser {
     std::string number = number_text();
     if (!parse_double(number)) reject(start, "expected a number, true, false, or a value in quotes");
     return number;
+  }
+
+  Statement create_index() {
+    if (is(peek(), "UNIQUE")) reject(peek(), "an index enforces nothing; `upsert --key` gives a table a unique key");
+    expect({"INDEX"});
+    ops::CreateIndexOptions options{.if_not_exists = accept("IF")};
+    if (options.if_not_exists) expect({"NOT", "EXISTS"});
+    options.name = index_name();
+    std::string table = indexed_table();
+    expect({"("});
+    options.column = join(dotted_name("a column"), ".");
+    if (is(peek(), ",")) reject(peek(), "an index has one column; create one for each, and `get` combines them");
+    expect({")"});
+    return {table, options};
+  }
+
+  Statement drop_index() {
+    expect({"INDEX"});
+    ops::DropIndexOptions options{.if_exists = accept("IF")};
+    if (options.if_exists) expect({"EXISTS"});
+    options.name = index_name();
+    return {indexed_table(), options};
+  }
+
+  std::string index_name() {
+    const bool is_name = peek().kind == TokenKind::kWord || peek().kind == TokenKind::kQuotedName;
+    if (!is_name || is(peek(), "ON")) expected("the index's name");
+    return take().text;
+  }
+
+  std::string indexed_table() {
+    if (!accept("ON")) expected("ON and the table that the index belongs to");
+    accept("TABLE");
+    return table_name();
   }
 
   std::string table_name() {

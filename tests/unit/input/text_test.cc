@@ -202,6 +202,8 @@ TEST(Numbers, ThatReadTwoWaysNeedEvidence) {
   EXPECT_REFUSED(read_column(Type::kDouble, {"0.5"}, with("decimal-mark", ",")), "with the decimal mark ','");
   const Wanted two{.fields = {field("a", Type::kDouble), field("b", Type::kDouble)}};
   EXPECT_EQ(rows_of(two, "a;b\n1,234;0,5\n"), Rows{"1.234|0.5"});
+  EXPECT_EQ(rows_of(two, "a;b\n1.234;0,5\n"), Rows{"1234.0|0.5"});
+  EXPECT_EQ(types_of("a;b;c\n1.234;0,5;1,234\n"), "a:long b:double c:double");
   EXPECT_REFUSED(rows_of(two, "a\tb\n1.234\t0,5\n"), "ambiguous");
 }
 

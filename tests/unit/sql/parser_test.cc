@@ -98,6 +98,18 @@ TEST(Sql, SetsProperties) {
   EXPECT_TRUE(is_rejected("ALTER TABLE t SET TBLPROPERTIES (a = interval 7 days)", "in quotes"));
 }
 
+TEST(Sql, CreatesAndDropsIndexes) {
+  const std::string text = "create index if not exists `by-day` on table 'a/b' (\"Order Day\");";
+  const auto create = options_of<ops::CreateIndexOptions>(text);
+  EXPECT_EQ(std::tie(create.name, create.column, create.if_not_exists), std::tuple("by-day", "Order Day", true));
+  EXPECT_EQ(parse_statement(text).table, "a/b");
+  EXPECT_FALSE(options_of<ops::DropIndexOptions>("DROP INDEX i ON t").if_exists);
+  EXPECT_TRUE(options_of<ops::DropIndexOptions>("DROP INDEX IF EXISTS i ON t").if_exists);
+  EXPECT_TRUE(is_rejected("DROP INDEX i", "expected ON and the table"));
+  EXPECT_TRUE(is_rejected("CREATE INDEX ON t (a)", "expected the index's name"));
+  EXPECT_TRUE(is_rejected("CREATE INDEX i ON t (a, b)", "an index has one column"));
+}
+
 TEST(Sql, ErrorsPointAtTheirPosition) {
   EXPECT_TRUE(is_rejected("RESTORE TABLE t\n  TO VERSION AS 4",
                           "line 2, column 17: expected OF, but found 4\n"
