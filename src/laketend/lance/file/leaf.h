@@ -61,6 +61,9 @@ struct Leaf {
   size_t values_per_row() const;
 };
 
+// How many tiers, from the top, two leaves have in common.
+size_t shared_tiers(const Leaf& left, const Leaf& right);
+
 // The leaves of a top-level field, in order. kRefused for what cannot be decoded.
 std::vector<Leaf> leaves_of(const LanceField& field);
 

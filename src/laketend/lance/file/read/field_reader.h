@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "laketend/lance/file/read/leaf_decoder.h"
+#include "laketend/parquet/row_set.h"
+
+namespace laketend::lance {
+
+// Reads a top-level field of one fragment, from whichever files hold its leaves. Its arguments must outlive it.
+class FieldReader {
+ public:
+  FieldReader(const std::vector<Leaf>& leaves, const std::vector<LeafSource>& sources, ReadLimits limits);
+
+  // Rows passed so far, deleted ones included.
+  uint64_t position() const { return position_; }
+  // Decodes ahead. Returns how many rows are ready: at least one, and at most `wanted`.
+  size_t prepare(uint64_t wanted);
+  // Passes rows that are ready, and appends those that are not deleted to a strand for each leaf.
+  void take(size_t rows, const parquet::RowSet& deleted, std::vector<Strand>& out);
+
+ private:
+  struct Stage {
+    std::unique_ptr<LeafDecoder> decoder;  // null for a leaf that is absent
+    Strand rows;
+    size_t taken = 0;
+    size_t whole = 0;
+  };
+
+  size_t prepare(Stage& stage, uint64_t wanted) const;
+  void copy_live_rows(size_t rows, const std::vector<uint64_t>& deleted, std::vector<Strand>& out) const;
+  void reconcile(std::vector<Strand>& strands) const;
+
+  const std::vector<Leaf>& leaves_;
+  const std::vector<LeafSource>& sources_;
+  ReadLimits limits_;
+  std::vector<Stage> stages_;
+  bool is_scattered_ = false;  // over several files, or partly absent
+  uint64_t position_ = 0;
+};
+
+}  // namespace laketend::lance

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <vector>
+
+#include "laketend/lance/file/read/source_file.h"
+#include "laketend/lance/file/strand.h"
+
+namespace laketend::lance {
+
+// Where a fragment keeps a leaf.
+struct LeafSource {
+  std::shared_ptr<const SourceFile> file;  // null if it lacks the leaf
+  std::vector<StoredColumn> columns;       // in 2.0, one for each tier down to the value; later only the value's
+};
+
+// For each leaf that is being read.
+struct ReadLimits {
+  uint64_t step = 0;    // bytes to decode at a time, unless a row has more
+  uint64_t window = 0;  // bytes of a buffer to load at a time
+
+  static ReadLimits share(uint64_t memory, size_t leaves);
+};
+
+// Decodes a leaf of one fragment from start to end. The source and the leaf must outlive it.
+class LeafDecoder {
+ public:
+  virtual ~LeafDecoder() = default;
+  // Appends more to what it appended before, of which whole rows may have been removed from the front. Returns
+  // whether the last row is known to be whole.
+  virtual bool decode_more(Strand& out) = 0;
+};
+
+std::unique_ptr<LeafDecoder> decode_pages(const LeafSource& source, const Leaf& leaf, ReadLimits limits);
+std::unique_ptr<LeafDecoder> decode_arrays(const LeafSource& source, const Leaf& leaf, ReadLimits limits);  // 2.0
+
+}  // namespace laketend::lance

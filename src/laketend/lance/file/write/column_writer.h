@@ -1,0 +1,73 @@
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <deque>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "laketend/base/threads.h"
+#include "laketend/lance/file/write/column_plan.h"
+#include "laketend/lance/file/write/file_sink.h"
+
+namespace laketend::lance {
+
+// What the leaves of one output share.
+struct OutputContext {
+  ThreadPool& pool;
+  FileSink& sink;
+  FileVersion version;
+  std::vector<WrittenColumn> columns;
+  uint64_t page_size;  // before encoding
+  uint64_t encoding_limit;
+  std::atomic<uint64_t> being_encoded = 0;
+};
+
+// Turns the rows of one leaf into pages, which the pool encodes and the sink gets in order. One thread uses it at a time.
+class ColumnWriter {
+ public:
+  // Rows are added to `pending`.
+  ColumnWriter(OutputContext& output, ColumnPlan::Share share, Strand& pending);
+
+  // To be called before rows are added, and after.
+  void prepare_for_rows();
+  void end_page_if_full();
+
+  // Takes values that lie end to end in an input. They are loaded only to fill up a page of other rows.
+  void borrow(const std::shared_ptr<const SourceFile>& file, Extent values);
+  // Takes the input's pages as they are.
+  void copy(const LeafSource& source);
+
+  // Of what the sink does not have yet.
+  uint64_t expected_size() const;
+  void end_page();
+  // Hands over the pages that are encoded, or waits for all.
+  void collect(bool wait);
+
+ private:
+  struct Work {
+    Strand rows;
+    uint64_t memory = rows.memory();
+    std::vector<EncodedPage> pages;
+    std::atomic<bool> done = false;
+    ThreadPool::Job job;  // last, so that it ends first
+  };
+
+  void end_borrowed_page();
+  void load(const SourceFile& file, Extent values);
+  void count_keys();
+  void collect_oldest();
+  uint64_t add_page(EncodedPage page);
+
+  OutputContext& output_;
+  ColumnPlan::Share share_;
+  Strand& pending_;
+  std::vector<Piece> borrowed_;
+  uint64_t borrowed_size_ = 0;
+  std::deque<std::unique_ptr<Work>> work_;
+  double ratio_ = 1;  // of the last page's size to its memory
+  std::set<std::string, std::less<>> keyed_values_;
+};
+
+}  // namespace laketend::lance

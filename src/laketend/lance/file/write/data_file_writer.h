@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <string>
+#include <vector>
+
+#include "laketend/lance/file/read/row_stream.h"
+#include "laketend/lance/file/write/column_writer.h"
+
+namespace laketend::lance {
+
+// Writes one data file under a new name. Different threads may add to different top-level fields at once. Dropping it
+// before finish() removes the file.
+class DataFileWriter {
+ public:
+  // `fields` are the leaves of `schema`; both must outlive it. It keeps to about `memory`.
+  DataFileWriter(ThreadPool& pool, Store& store, const std::string& folder, const LanceSchema& schema, const FieldLeaves& fields,
+                 FileVersion version, uint64_t memory);
+
+  // Appends rows through a function that adds them to the strands of the field's leaves.
+  void add_rows(size_t field, const std::function<void(std::vector<Strand>&)>& add);
+  // Appends fixed-width values without nulls that lie end to end in an input.
+  void borrow(size_t field, const std::shared_ptr<const SourceFile>& file, Extent values) { writers_[field][0].borrow(file, values); }
+  // Appends the pages of each of the field's leaves as they are.
+  void copy(size_t field, const std::vector<LeafSource>& sources);
+
+  // These need all fields to have the same rows, and no other thread.
+  bool has_reached(uint64_t size);
+  WrittenFile finish(uint64_t rows);
+
+ private:
+  void flush();
+  void check_lengths(uint64_t rows) const;
+
+  const LanceSchema& schema_;
+  ColumnPlan plan_;
+  std::string name_;
+  std::string location_;
+  FileSink sink_;
+  OutputContext output_;
+  Rows pending_;
+  std::vector<std::deque<ColumnWriter>> writers_;
+};
+
+}  // namespace laketend::lance

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "laketend/lance/file/codecs/fsst.h"
+#include "laketend/lance/file/format/page_layout.h"
+#include "laketend/lance/file/write/encoded_page.h"
+
+namespace laketend::lance {
+
+// An encoder for text, unless there is too little of it or it would not shrink.
+std::optional<FsstEncoder> train_if_worthwhile(std::string_view text, std::span<const uint64_t> offsets);
+
+// Writes a full-zip page. `fixed` describes values of a fixed width; `fsst` was trained on those that vary.
+EncodedPage encode_full_zip(Strand rows, const Levels& levels, const ValueCoding& fixed, std::optional<FsstEncoder> fsst);
+
+// Whether strings are compressed one by one with LZ4 or zstd, in place of FSST.
+Compression zipped_compression(std::string_view text, size_t longest, const EncodingWishes& wishes);
+
+size_t longest_of(std::span<const uint64_t> offsets);
+
+}  // namespace laketend::lance
