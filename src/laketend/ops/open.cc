@@ -12,6 +12,7 @@
 #include "laketend/delta/create.h"
 #include "laketend/delta/open.h"
 #include "laketend/iceberg/open.h"
+#include "laketend/lance/open.h"
 #include "laketend/parquet/row_writer.h"
 #include "laketend/storage/location.h"
 #include "laketend/storage/open_store.h"
@@ -49,7 +50,8 @@ iceberg::CatalogOptions catalog_options(const TableSource& source) {
 std::unique_ptr<Table> open_location(Runtime& runtime, const TableSource& source,
                                      const std::shared_ptr<Store>& store, const std::string& location) {
   if (delta::is_table(*store, location)) return delta::open(runtime, store, location);
-  if (!iceberg::is_table(*store, location)) return nullptr;
+  if (!iceberg::is_table(*store, location))
+    return lance::is_table(*store, location) ? lance::open(runtime, store, location) : nullptr;
   const auto access =
       source.catalog.empty() ? iceberg::PathAccess::kCatalogUnknown : iceberg::PathAccess::kNoCatalog;
   return iceberg::open_table(runtime, store, location, access);
@@ -88,16 +90,13 @@ std::string suggest_sibling(Store& store, const std::string& location) {
          is_local(location) ? "the path does not exist" : "it holds no table's metadata",
          suggestion.empty() ? "; check the name, -b and --catalog" : suggestion);
   }
-  if (is_lance_dataset(folders)) {
-    fail(ErrorKind::kRefused, "{} looks like a Lance dataset, which is not supported yet", location);
-  }
-  if (name_of(location) == "_delta_log" || name_of(location) == "metadata") {
+  if (name_of(location) == "_delta_log" || name_of(location) == "metadata" || name_of(location) == "_versions") {
     fail(ErrorKind::kNotFound, "{} is not a table; name the folder above it, {}", location,
          parent_of(location));
   }
   fail(ErrorKind::kNotFound,
-       "{0} is not a table: it has no Delta commit in _delta_log/ and no Iceberg metadata in metadata/. For "
-       "the tables below it, use --all -b {0}",
+       "{0} is not a table: it has no Delta commit in _delta_log/, no Iceberg metadata in metadata/ and "
+       "no Lance manifest in _versions/. For the tables below it, use --all -b {0}",
        location);
 }
 
@@ -174,8 +173,9 @@ std::vector<std::string> find_tables(Runtime& runtime, const TableSource& source
   return find_tables_under(runtime, root_location(source), is_known);
 }
 
-NativeResult run_native_task(Runtime& /*runtime*/, Store& /*store*/, const NativeTask& task, bool /*verify*/,
-                             const std::function<void(uint64_t)>& /*progress*/) {
+NativeResult run_native_task(Runtime& runtime, Store& store, const NativeTask& task, bool verify,
+                             const std::function<void(uint64_t)>& progress) {
+  if (task.format == lance::kFormatName) return lance::run_task(runtime, store, task, verify, progress);
   fail(ErrorKind::kRefused, "the task is for the format '{}'; upgrade laketend first", task.format);
 }
 

@@ -1,1 +1,1 @@
-laketend_tests(harness laketend_ops laketend_delta laketend_iceberg Arrow::arrow_shared nlohmann_json::nlohmann_json)
+laketend_tests(harness laketend_ops laketend_delta laketend_iceberg laketend_lance Arrow::arrow_shared nlohmann_json::nlohmann_json)

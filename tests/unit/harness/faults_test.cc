@@ -106,6 +106,7 @@ TEST_P(Faults, Optimize) {
 }
 
 TEST_P(Faults, ZOrder) {
+  if (!format().clusters()) GTEST_SKIP() << "the format keeps its order";
   sweep(act::z_order());
   EXPECT_EQ(goal_.head, before_.head);
 }
@@ -126,6 +127,7 @@ TEST_P(Faults, Cleanup) {
 }
 
 TEST_P(Faults, Checkpoint) {
+  if (!format().has_checkpoints()) GTEST_SKIP() << "the format has none";
   sweep(act::checkpoint());
   EXPECT_EQ(goal_.head, before_.head);
 }

@@ -24,6 +24,9 @@ class Format {
   virtual std::unique_ptr<Table> open(Process& process) const = 0;
 
   virtual parquet::OutputSpec append_spec(Table& table) const = 0;
+  // These two are for Parquet, unless a format has files of its own.
+  virtual parquet::OutputFile write_file(Table& table, const parquet::OutputSpec& spec, const std::shared_ptr<arrow::RecordBatch>& rows) const;
+  virtual void read_with_deleted(Table& table, size_t file, const BatchSink& sink) const;
   virtual void commit_append(Table& table, const parquet::OutputFile& file) const = 0;
   // Masks one row of a file of the head, given by its index, without rewriting the file.
   virtual void delete_row(Table& table, size_t file, uint64_t position) const = 0;
@@ -34,12 +37,15 @@ class Format {
   virtual Properties harmless_properties() const = 0;
   // How long a version stays readable after it was replaced, whatever is asked.
   virtual Duration floor() const { return Duration::zero(); }
+  virtual bool clusters() const { return true; }
+  virtual bool has_checkpoints() const { return true; }
 };
 
 const Format* delta_format();
 const Format* iceberg_format();
+const Format* lance_format();
 
 // Every test runs on each of these.
-inline std::vector<const Format*> all_formats() { return {delta_format(), iceberg_format()}; }
+inline std::vector<const Format*> all_formats() { return {delta_format(), iceberg_format(), lance_format()}; }
 
 }  // namespace laketend::harness

@@ -27,30 +27,36 @@ namespace {
 using namespace std::chrono_literals;
 using std::chrono::days;
 
-std::vector<parquet::InputFile> inputs_of(const Snapshot& snapshot) {
-  std::vector<size_t> all(snapshot.files.size());
-  std::iota(all.begin(), all.end(), 0);
-  return snapshot.inputs(all);
-}
-
-std::vector<int64_t> read_ids(Table& table, const Snapshot& snapshot, const parquet::InputFile& file) {
-  std::vector<int64_t> ids;
-  parquet::read_rows(table.store(), file, snapshot.schema, [&](const auto& batch) {
+BatchSink collect_ids(std::vector<int64_t>& ids) {
+  return [&ids](const auto& batch) {
     for (int64_t row = 0; row < batch->num_rows(); ++row) {
       ids.push_back(std::get<int64_t>(parquet::value_at(*batch->column(0), row)));
     }
-  });
-  return ids;
+  };
 }
 
 Rows read_version(Table& table, const Snapshot& snapshot) {
-  Rows rows;
-  for (const parquet::InputFile& file : inputs_of(snapshot))
-    rows.insert_range(read_ids(table, snapshot, file));
-  return rows;
+  std::vector<size_t> all(snapshot.files.size());
+  std::iota(all.begin(), all.end(), 0);
+  std::vector<int64_t> ids;
+  for (const FileRows& rows : snapshot.rows(table.store(), all)) rows(collect_ids(ids));
+  return {ids.begin(), ids.end()};
 }
 
 }  // namespace
+
+parquet::OutputFile Format::write_file(Table& table, const parquet::OutputSpec& spec, const std::shared_ptr<arrow::RecordBatch>& rows) const {
+  parquet::RowWriter writer(table.runtime(), table.store(), spec, random_uuid(), kGiB);
+  writer.write(rows);
+  return writer.finish().at(0);
+}
+
+void Format::read_with_deleted(Table& table, size_t file, const BatchSink& sink) const {
+  const std::shared_ptr<const Snapshot> head = table.head();
+  parquet::InputFile input = head->inputs({&file, 1}).at(0);
+  input.deleted = {};
+  parquet::read_rows(table.store(), input, head->schema, sink);
+}
 
 Lab::Lab() {
   Process process(world_);
@@ -81,17 +87,14 @@ parquet::OutputFile Lab::stage(Table& table, const Rows& rows) const {
   for (const Field& field : std::span(spec.schema.fields).subspan(1)) {
     columns.push_back(parquet::repeat_value(field, {}, std::ssize(rows)));
   }
-  parquet::RowWriter writer(table.runtime(), table.store(), spec, random_uuid(), kGiB);
-  writer.write(arrow::RecordBatch::Make(parquet::to_arrow_schema(spec.schema), std::ssize(rows), columns));
-  return writer.finish().at(0);
+  return format().write_file(table, spec, arrow::RecordBatch::Make(parquet::to_arrow_schema(spec.schema), std::ssize(rows), columns));
 }
 
 void Lab::delete_row(Table& table, int64_t id) const {
   const std::shared_ptr<const Snapshot> head = table.head();
-  std::vector<parquet::InputFile> files = inputs_of(*head);
-  for (size_t file = 0; file < files.size(); ++file) {
-    files[file].deleted = {};
-    const std::vector<int64_t> ids = read_ids(table, *head, files[file]);
+  for (size_t file = 0; file < head->files.size(); ++file) {
+    std::vector<int64_t> ids;
+    format().read_with_deleted(table, file, collect_ids(ids));
     if (const auto found = std::ranges::find(ids, id); found != ids.end()) {
       return format().delete_row(table, file, found - ids.begin());
     }
@@ -169,7 +172,8 @@ std::set<std::string> Lab::data_files() {
   const std::string metadata = format().open(process)->retention().metadata_folder();
   std::set<std::string> found;
   for (const auto& [location, file] : world_.files()) {
-    if (location.ends_with(".parquet") && !relative_to(metadata, location)) found.insert(location);
+    const bool is_data = location.ends_with(".parquet") || location.ends_with(".lance");
+    if (is_data && !relative_to(metadata, location)) found.insert(location);
   }
   return found;
 }

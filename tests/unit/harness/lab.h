@@ -59,7 +59,7 @@ class Lab : public testing::TestWithParam<const Format*> {
   Observation observe();
   // Expects each version in `required` to be readable, with those rows.
   static void expect_readable(const Observation& seen, const std::map<VersionId, Rows>& required);
-  // The Parquet files outside the format's metadata folder.
+  // The data files outside the format's metadata folder.
   std::set<std::string> data_files();
 
   World world_;

@@ -57,7 +57,7 @@ class Model : public Lab {
       write("delete", [&](Table& table) { delete_row(table, id); });
       rows_.erase(id);
     } else if (choice < 7) {
-      maintain("optimize", below(3) == 0 ? act::z_order() : act::optimize());
+      maintain("optimize", below(3) == 0 && format().clusters() ? act::z_order() : act::optimize());
     } else if (choice == 7) {
       maintain("vacuum", act::vacuum());
       release_older_than(168h);

@@ -1,0 +1,1 @@
+laketend_tests(lance_table laketend_lance)
