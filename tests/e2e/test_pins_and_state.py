@@ -121,7 +121,7 @@ def test_only_a_write_stamps_an_older_state(table):
     assert (table / "_laketend/stamp.json").read_bytes() == (FIRST_LAYOUT / "stamp.json").read_bytes()
 
 
-@pytest.mark.parametrize("stamp", ['{"schema_version":2}', "garbage"])
+@pytest.mark.parametrize("stamp", ['{"schema_version":3}', "garbage"])
 def test_a_newer_stamp_blocks_every_write_and_no_read(table, stamp):
     generations(table, 90, 80)
     stray(table / "_laketend/stamp.json").write_text(stamp)

@@ -252,7 +252,8 @@ Json to_json(const StringMap& map) {
 
 Json to_json(const FileAction& file) {
   const bool is_remove = file.kind == FileKind::kRemove;
-  Json out = named(is_remove ? "remove" : "add");
+  const bool is_add = file.kind == FileKind::kAdd;
+  Json out = named(is_add ? "add" : is_remove ? "remove" : "cdc");
   out.add("path", Json::string(file.path));
   if (file.partition_values) {
     out.add("partitionValues", to_json(*file.partition_values));
@@ -260,8 +261,8 @@ Json to_json(const FileAction& file) {
     out.add("partitionValues", Json::object());
   }
   out.add("size", maybe(file.size));
-  out.add(is_remove ? "deletionTimestamp" : "modificationTime",
-          maybe(is_remove ? file.time : file.time.value_or(0)));
+  if (is_remove) out.add("deletionTimestamp", maybe(file.time));
+  if (is_add) out.add("modificationTime", Json::integer(file.time.value_or(0)));
   out.add("dataChange", Json::boolean(file.data_change));
   if (file.extended_metadata) out.add("extendedFileMetadata", Json::boolean(*file.extended_metadata));
   out.add("stats", unless_empty(file.stats));

@@ -13,6 +13,7 @@
 #include "laketend/delta/delta_table.h"
 #include "laketend/delta/gate.h"
 #include "laketend/delta/log_cleanup.h"
+#include "laketend/delta/watermark.h"
 #include "laketend/storage/location.h"
 
 namespace laketend::delta {
@@ -36,11 +37,11 @@ parquet::Codec codec_of(const Config& config) {
 // All but the file actions.
 std::vector<Json> table_actions(const State& state, Timestamp now) {
   std::vector<Json> actions = {to_json(state.config.protocol), to_json(state.config.metadata)};
-  const auto lifetime = state.config.interval("delta.setTransactionRetentionDuration");
+  const auto lifetime = state.config.interval(kTransactionRetention);
   for (const auto& [app, transaction] : state.transactions) {
-    if (lifetime && transaction.last_updated && from_millis(*transaction.last_updated) < now - *lifetime)
-      continue;
-    actions.push_back(to_json(transaction));
+    const bool expired =
+        lifetime && transaction.last_updated && from_millis(*transaction.last_updated) < now - *lifetime;
+    if (!expired || app == kWatermarkApp) actions.push_back(to_json(transaction));
   }
   for (const auto& [name, domain] : state.domains) actions.push_back(to_json(domain));
   return actions;

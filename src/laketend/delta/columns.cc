@@ -270,6 +270,17 @@ std::optional<std::vector<std::vector<std::string>>> parse_column_list(std::stri
   return quoted ? std::nullopt : std::optional(columns);
 }
 
+std::string format_column_list(const std::vector<std::string>& names) {
+  std::vector<std::string> spelled;
+  for (const std::string& name : names) {
+    std::string quoted = "`";
+    for (const char character : name) quoted.append(character == '`' ? 2 : 1, character);
+    const bool is_plain = !name.empty() && name.find_first_of("`,. \t\r\n\f\v") == std::string::npos;
+    spelled.push_back(is_plain ? name : quoted + '`');
+  }
+  return join(spelled, ",");
+}
+
 std::optional<FieldPath> physical_path(std::span<const Field> fields, const std::vector<std::string>& names) {
   FieldPath path;
   for (const std::string& name : names) {

@@ -13,12 +13,12 @@
 #include "laketend/delta/action_json.h"
 #include "laketend/delta/gate.h"
 #include "laketend/storage/location.h"
+#include "laketend/table/claim_file.h"
 
 namespace laketend::delta {
 namespace {
 
 constexpr int kMaxRaces = 100;
-constexpr int kMaxSends = 3;
 constexpr int kPauseMillisPerRace = 4;
 
 constexpr std::string_view kRowTrackingDomain = "delta.rowTracking";
@@ -68,8 +68,10 @@ Json commit_info(Log& log, const State& head, const Config& config, const Draft&
   info.add("isolationLevel", Json::string(changes_data ? "Serializable" : "SnapshotIsolation"));
   info.add("isBlindAppend", Json::boolean(!draft.read_version));
   info.add("operationMetrics", to_json(draft.metrics));
-  if (config.preserves_row_ids())
-    info.add("tags", to_json(StringMap{{"delta.rowTracking.preserved", "true"}}));
+  if (config.preserves_row_ids()) {
+    info.add("tags",
+             to_json(StringMap{{"delta.rowTracking.preserved", draft.keeps_row_ids ? "true" : "false"}}));
+  }
   info.add("engineInfo", Json::string(fmt::format("laketend/{}", program_version())));
   // Makes the commit's bytes unique, so that we know them when we see them.
   info.add("txnId", Json::string(random_uuid()));
@@ -89,30 +91,6 @@ std::string commit_text(Log& log, const State& head, Draft draft) {
   for (const Domain& domain : actions.domains) append_line(to_json(domain), text);
   for (const FileAction& file : actions.files) append_line(to_json(file), text);
   return text;
-}
-
-// Once a write is in doubt, only the file's content settles it: ours, or another's, which ours can never
-// replace.
-CommitOutcome claim(Store& store, const std::string& location, std::string_view text) {
-  std::optional<std::string> doubt;
-  for (int send = 0; send < kMaxSends; ++send) {
-    try {
-      if (store.put_if_absent(location, text)) return {.status = CommitStatus::kCommitted};
-      doubt = doubt.value_or("the store said that the file exists, but it cannot be read");
-    } catch (const Error& error) {
-      if (!doubt && error.kind() != ErrorKind::kOutcomeUnknown) throw;
-      doubt = doubt.value_or(error.what());
-    }
-    try {
-      if (const auto found = store.read_if_exists(location)) {
-        return {.status = *found == text ? CommitStatus::kCommitted : CommitStatus::kRejected};
-      }
-    } catch (const std::exception& error) {
-      doubt = error.what();
-    }
-  }
-  return {.status = CommitStatus::kUnknown,
-          .reason = fmt::format("{} may or may not have been written: {}", location, doubt.value_or(""))};
 }
 
 // A version's name is free again after log cleanup. A commit that stalled until then lands where no reader
@@ -151,7 +129,7 @@ CommitOutcome try_commit(Log& log, const State& head, Draft draft) {
   const std::string text = commit_text(log, head, std::move(draft));
   log.runtime().check_cancelled();
   log.refresh();
-  CommitOutcome outcome = claim(log.store(), log.commit_location(version), text);
+  CommitOutcome outcome = claim_file(log.store(), log.commit_location(version), text);
   if (outcome.status != CommitStatus::kCommitted) return outcome;
   outcome.version = version;
   try {

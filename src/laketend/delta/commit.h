@@ -19,6 +19,7 @@ struct Draft {
   StringMap metrics;
   std::optional<int64_t> read_version;
   Actions actions;
+  bool keeps_row_ids = true;  // of all the rows that it rewrites
 };
 
 // Checks a head for conflicts and says what to commit on top of it. To give up, it fills in the outcome's

@@ -88,6 +88,10 @@ bool Config::supports(std::string_view feature) const {
   return writer_features(protocol).contains(feature) || reader_features(protocol).contains(feature);
 }
 
+bool Config::enables(std::string_view feature, std::string_view property) const {
+  return supports(feature) && flag(property).value_or(false);
+}
+
 std::optional<std::string_view> Config::text(std::string_view key) const {
   return lookup(metadata.configuration, key);
 }

@@ -27,6 +27,9 @@ struct Config {
 
   bool supports(std::string_view feature) const;
 
+  // The feature is supported, and the property turns it on.
+  bool enables(std::string_view feature, std::string_view property) const;
+
   // Keys are given in full, as in "delta.appendOnly".
   std::optional<std::string_view> text(std::string_view key) const;
   std::optional<bool> flag(std::string_view key) const;
@@ -46,8 +49,11 @@ struct Config {
 constexpr Duration kDefaultDeletedFileRetention = std::chrono::days(7);
 constexpr Duration kDefaultLogRetention = std::chrono::days(30);
 
+// The physical names of the key's columns, which a renaming leaves alone.
+constexpr std::string_view kPrimaryKey = "laketend.primaryKey";
 constexpr std::string_view kDeletedFileRetention = "delta.deletedFileRetentionDuration";
 constexpr std::string_view kLogRetention = "delta.logRetentionDuration";
+constexpr std::string_view kTransactionRetention = "delta.setTransactionRetentionDuration";
 constexpr std::string_view kCheckpointInterval = "delta.checkpointInterval";
 constexpr std::string_view kEnableLogCleanup = "delta.enableExpiredLogCleanup";
 constexpr std::string_view kStatsAsJson = "delta.checkpoint.writeStatsAsJson";

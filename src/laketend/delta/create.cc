@@ -24,6 +24,12 @@ Config new_config(const TableDefinition& definition, Timestamp now) {
                              .partition_columns = definition.partition_columns,
                              .configuration = {definition.properties.begin(), definition.properties.end()},
                              .created_time = to_millis(now)}};
+  if (!definition.key.empty()) {
+    assign(config.metadata.configuration, kPrimaryKey, format_column_list(definition.key));
+    // Drains replace files all the time, and `maintain` vacuums only tables that have a policy.
+    if (!config.text(kDeletedFileRetention))
+      assign(config.metadata.configuration, kDeletedFileRetention, "interval 7 days");
+  }
   Protocol& protocol = config.protocol;
   if (has_type(definition.fields, Type::kTimestampNtz)) protocol.reader_features.emplace("timestampNtz");
   if (has_type(definition.fields, Type::kVariant)) protocol.reader_features.emplace("variantType");

@@ -8,7 +8,7 @@
 #include "laketend/parquet/output_file.h"
 #include "laketend/table/table.h"
 
-// Enough of a writer to make sample tables. Times come from the runtime's clock.
+// Creates tables, and appends to those made as samples. Times come from the runtime's clock.
 namespace laketend::delta {
 
 struct TableDefinition {
@@ -16,6 +16,7 @@ struct TableDefinition {
   std::vector<std::string> partition_columns;
   // Those that enable deletion vectors, row tracking or in-commit timestamps also bring their features.
   Properties properties;
+  std::vector<std::string> key;  // the primary key, if any
 };
 
 // Commits version 0; refuses a location that has one.

@@ -1,6 +1,7 @@
 #include "laketend/delta/deletion_vector.h"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 #include <fmt/format.h>
@@ -22,10 +23,24 @@ constexpr size_t kWord = sizeof(uint32_t);
 // A claim above this is compared with the file's size before memory is reserved for it.
 constexpr uint64_t kTrustedSize = kMiB;
 
+// Far below the 2 GB that an offset can reach.
+constexpr uint64_t kFileSize = 16 * kMiB;
+constexpr char kFileVersion = 1;
+
+constexpr std::string_view kDigits =
+    "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
+constexpr size_t kGroup = 5;
+
+std::string random_uuid_in_z85() {
+  std::string text(kEncodedUuidSize, '0');
+  for (size_t group = 0; group < kEncodedUuidSize; group += kGroup) {
+    auto word = static_cast<uint32_t>(random_bits());
+    for (size_t i = kGroup; i-- > 0; word /= kDigits.size()) text[group + i] = kDigits[word % kDigits.size()];
+  }
+  return text;
+}
+
 std::string decode_z85(std::string_view text) {
-  constexpr std::string_view kDigits =
-      "0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ.-:+=^!/*?&<>()[]{}@%$#";
-  constexpr size_t kGroup = 5;
   if (text.size() % kGroup != 0) fail(ErrorKind::kCorrupt, "a deletion vector's Z85 text is cut short");
   std::string bytes;
   for (; !text.empty(); text.remove_prefix(kGroup)) {
@@ -100,6 +115,43 @@ parquet::RowSet read_deletion_vector(Store& store, std::string_view root, const 
     rethrow_with_context(fmt::format("cannot read the deletion vector in {}", location.value_or("the log")),
                          ErrorKind::kCorrupt);
   }
+}
+
+std::vector<DeletionVector> write_deletion_vectors(Store& store, std::string_view root,
+                                                   std::span<const parquet::RowSet> sets) {
+  std::vector<DeletionVector> vectors;
+  try {
+    while (vectors.size() < sets.size()) {
+      const std::string name = random_uuid_in_z85();
+      std::string bytes(1, kFileVersion);
+      while (vectors.size() < sets.size() && bytes.size() < kFileSize) {
+        const parquet::RowSet& rows = sets[vectors.size()];
+        std::string payload;
+        append_little_endian(payload, kMagic);
+        payload += rows.to_portable();
+        vectors.push_back(
+            {"u", name, std::ssize(bytes), std::ssize(payload), static_cast<int64_t>(rows.size())});
+        append_little_endian(bytes, std::byteswap(static_cast<uint32_t>(payload.size())));
+        bytes += payload;
+        append_little_endian(bytes, std::byteswap(crc32(payload)));
+      }
+      const auto file = store.create(deletion_vector_location(root, vectors.back()).value());
+      const std::string_view piece = bytes;
+      file->write({&piece, 1});
+      file->finish();
+    }
+  } catch (...) {
+    discard_deletion_vectors(store, root, vectors);
+    throw;
+  }
+  return vectors;
+}
+
+void discard_deletion_vectors(Store& store, std::string_view root, std::span<const DeletionVector> vectors) {
+  std::set<std::string> locations;
+  for (const DeletionVector& vector : vectors)
+    locations.insert(deletion_vector_location(root, vector).value());
+  discard_files(store, std::vector(locations.begin(), locations.end()));
 }
 
 }  // namespace laketend::delta

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "laketend/delta/actions.h"
 #include "laketend/parquet/row_set.h"
@@ -18,5 +20,11 @@ std::optional<std::string> deletion_vector_location(std::string_view root, const
 
 // Checks the vector's size, checksum and cardinality.
 parquet::RowSet read_deletion_vector(Store& store, std::string_view root, const DeletionVector& vector);
+
+// Writes the sets to new files in the table, many to a file. On failure no file is left.
+std::vector<DeletionVector> write_deletion_vectors(Store& store, std::string_view root,
+                                                   std::span<const parquet::RowSet> sets);
+// Removes the files of vectors that were never committed.
+void discard_deletion_vectors(Store& store, std::string_view root, std::span<const DeletionVector> vectors);
 
 }  // namespace laketend::delta

@@ -6,6 +6,7 @@
 
 #include "laketend/delta/log.h"
 #include "laketend/delta/state.h"
+#include "laketend/table/keyed_table.h"
 #include "laketend/table/retention.h"
 #include "laketend/table/table.h"
 
@@ -14,7 +15,7 @@ namespace laketend::delta {
 class DeltaSnapshot;
 
 // Each operation's methods are defined in that operation's file.
-class DeltaTable final : public Table {
+class DeltaTable final : public Table, public KeyedTable {
  public:
   DeltaTable(Runtime& runtime, std::shared_ptr<Store> store, const std::string& location);
 
@@ -43,6 +44,22 @@ class DeltaTable final : public Table {
 
   bool checkpoint_is_due() override;
   CheckpointOutcome checkpoint(const CheckpointRequest& request) override;
+
+  KeyedDefinition definition() override;
+  std::vector<std::string> key_names() override;
+  CommitOutcome commit_key(const KeyedDefinition& checked, std::span<const size_t> key) override;
+  std::optional<int64_t> watermark() override;
+  bool may_forget_watermark() override;
+  std::optional<WatermarkCommit> find_watermark_commit(VersionId since) override;
+  bool has_commit(VersionId version) override;
+  std::vector<VersionId> foreign_changes_after(VersionId version) override;
+  std::vector<std::vector<ValueRange>> value_ranges(const Snapshot& snapshot,
+                                                    std::span<const size_t> columns) override;
+  parquet::OutputSpec row_output(const Snapshot& snapshot, const Placement& placement) override;
+  parquet::OutputSpec change_output(const Snapshot& snapshot, const Placement& placement) override;
+  CommitOutcome commit_drain(const DrainEdit& edit) override;
+  CommitOutcome commit_discard(int64_t watermark) override;
+  CommitOutcome commit_restore_and_discard(const RestorePlan& plan, int64_t watermark) override;
 
   Log& log() { return log_; }
   // Stepping through versions in ascending order reads each commit once.

@@ -9,6 +9,7 @@
 #include "laketend/delta/liquid.h"
 #include "laketend/delta/restore_config.h"
 #include "laketend/delta/snapshot.h"
+#include "laketend/delta/watermark.h"
 
 namespace laketend::delta {
 namespace {
@@ -91,6 +92,21 @@ Draft draft_of(const DeltaRestorePlan& plan, Timestamp now) {
   return draft;
 }
 
+CommitOutcome commit_plan(DeltaTable& table, const RestorePlan& plan, std::optional<int64_t> watermark) {
+  const auto& ours = dynamic_cast<const DeltaRestorePlan&>(plan);
+  const auto drafter = [&](const State& head, CommitOutcome& outcome) -> std::optional<Draft> {
+    if (head.version != plan.head || head.config.metadata != ours.from->config.metadata) {
+      outcome.reason = fmt::format("another writer committed version {} during the restore", head.version);
+      return std::nullopt;
+    }
+    const Timestamp now = table.runtime().clock().now();
+    Draft draft = draft_of(ours, now);
+    if (watermark) draft.actions.transactions.push_back(watermark_action(*watermark, now));
+    return draft;
+  };
+  return commit(table, Operation::kRestore, drafter);
+}
+
 }  // namespace
 
 std::unique_ptr<RestorePlan> DeltaTable::plan_restore(VersionId target) {
@@ -107,8 +123,7 @@ std::unique_ptr<RestorePlan> DeltaTable::plan_restore(VersionId target) {
   plan->config = restored_config(current.config, old.config, plan->warnings);
   plan->domains = restored_domains(current, old);
   plan->removals = files_only_in(current, old);
-  if (!plan->removals.empty() && current.config.supports("appendOnly") &&
-      current.config.flag("delta.appendOnly").value_or(false)) {
+  if (!plan->removals.empty() && current.config.enables("appendOnly", "delta.appendOnly")) {
     fail(
         ErrorKind::kRefused,
         "the table is append-only (delta.appendOnly), and restoring version {} would remove files; turn that "
@@ -121,16 +136,10 @@ std::unique_ptr<RestorePlan> DeltaTable::plan_restore(VersionId target) {
   return plan;
 }
 
-CommitOutcome DeltaTable::commit_restore(const RestorePlan& plan) {
-  const auto& ours = dynamic_cast<const DeltaRestorePlan&>(plan);
-  return commit(
-      *this, Operation::kRestore, [&](const State& head, CommitOutcome& outcome) -> std::optional<Draft> {
-        if (head.version == plan.head && head.config.metadata == ours.from->config.metadata) {
-          return draft_of(ours, runtime().clock().now());
-        }
-        outcome.reason = fmt::format("another writer committed version {} during the restore", head.version);
-        return std::nullopt;
-      });
+CommitOutcome DeltaTable::commit_restore(const RestorePlan& plan) { return commit_plan(*this, plan, {}); }
+
+CommitOutcome DeltaTable::commit_restore_and_discard(const RestorePlan& plan, int64_t watermark) {
+  return commit_plan(*this, plan, watermark);
 }
 
 }  // namespace laketend::delta

@@ -15,7 +15,6 @@ namespace laketend::delta {
 namespace {
 
 constexpr std::string_view kMaxColumnId = "delta.columnMapping.maxColumnId";
-constexpr std::string_view kTransactionRetention = "delta.setTransactionRetentionDuration";
 constexpr std::string_view kIdentityMark = "delta.identity.highWaterMark";
 
 // They describe the log, which a restore does not rewind.

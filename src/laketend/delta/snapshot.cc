@@ -33,10 +33,6 @@ bool can_be_stored(const std::vector<Field>& fields, bool repeated = false) {
   });
 }
 
-bool is_enabled(const Config& config, std::string_view feature, std::string_view property) {
-  return config.supports(feature) && config.flag(property).value_or(false);
-}
-
 std::optional<uint64_t> target_file_size(const Config& config) {
   const auto text = config.text(kTargetFileSize);
   if (!text) return std::nullopt;
@@ -58,8 +54,8 @@ parquet::OutputSpec output_layout(const Config& config, const Columns& columns, 
     fields.push_back(row_tracking_field(config, kRowIdColumn));
     fields.push_back(row_tracking_field(config, kRowVersionColumn));
   }
-  spec.portable_types = is_enabled(config, "icebergCompatV1", "delta.enableIcebergCompatV1") ||
-                        is_enabled(config, "icebergCompatV2", "delta.enableIcebergCompatV2");
+  spec.portable_types = config.enables("icebergCompatV1", "delta.enableIcebergCompatV1") ||
+                        config.enables("icebergCompatV2", "delta.enableIcebergCompatV2");
   if (spec.portable_types || config.supports("materializePartitionColumns") ||
       config.flag("delta.writePartitionColumnsToParquet").value_or(false)) {
     fields.insert(fields.end(), columns.partition.begin(), columns.partition.end());
@@ -179,6 +175,11 @@ parquet::OutputSpec DeltaSnapshot::output(uint32_t partition) const {
         partition_folder(root_, columns_, state_->files[first].partition_values.get(), files[first].location);
   }
   return spec;
+}
+
+std::shared_ptr<const StringMap> DeltaSnapshot::logged_partition(uint32_t partition) const {
+  const size_t first = sources_.at(partition).first_file;
+  return first < files.size() ? state_->files[first].partition_values : nullptr;
 }
 
 std::vector<StoredFile> DeltaSnapshot::support_files() const {

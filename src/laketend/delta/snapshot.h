@@ -24,6 +24,9 @@ class DeltaSnapshot final : public Snapshot {
 
   const State& state() const { return *state_; }
   const Columns& columns() const { return columns_; }
+  // The partition values of a partition's files, as the log spells them; may be null.
+  std::shared_ptr<const StringMap> logged_partition(uint32_t partition) const;
+  bool is_zone_unknown(uint32_t partition, size_t key) const { return sources_[partition].zone_unknown[key]; }
 
  private:
   struct PartitionSource {

@@ -8,7 +8,9 @@
 
 #include "laketend/base/error.h"
 #include "laketend/base/units.h"
+#include "laketend/buffer/pending_writes.h"
 #include "laketend/ops/optimize.h"
+#include "laketend/ops/pending.h"
 #include "laketend/ops/retention.h"
 #include "laketend/table/state.h"
 
@@ -17,7 +19,7 @@ namespace {
 
 constexpr auto kSizeBounds = std::to_array({128 * kKiB, kMiB, 8 * kMiB, 32 * kMiB, 128 * kMiB, 512 * kMiB});
 
-void measure(const Snapshot& head, InfoResult& result) {
+void measure_files(const Snapshot& head, InfoResult& result) {
   result.size_histogram.emplace_back();
   for (const uint64_t bound : kSizeBounds) {
     result.size_histogram.back().below = bound;
@@ -38,6 +40,16 @@ void measure(const Snapshot& head, InfoResult& result) {
   }
   result.files = std::ssize(head.files);
   result.partitions = std::ranges::count(occupied, true);
+}
+
+void consider_compact(Table& table, InfoResult& result) {
+  buffer::Backlog backlog = result.pending_writes > 0 ? buffer::find_backlog(table) : buffer::Backlog();
+  if (backlog.empty()) return;
+  buffer::PendingWrites pending(table, std::move(backlog));
+  if (pending.last_header().definition != buffer::fingerprint(pending.definition()))
+    pending.require_drainable();
+  result.next.emplace_back("compact", fmt::format("would apply {}, which other engines cannot see yet",
+                                                  count_of(result.pending_writes, "pending write")));
 }
 
 void consider_optimize(Table& table, InfoResult& result) {
@@ -67,15 +79,22 @@ void consider_vacuum(Table& table, InfoResult& result) {
 
 }  // namespace
 
-InfoResult info(Table& table) {
+InfoResult measure(Table& table) {
   InfoResult result;
   result.warnings = admit(table, Operation::kRead);
   result.version_before = result.version_after = table.head_version();
-  measure(*table.head(), result);
+  measure_files(*table.head(), result);
   result.versions = std::ssize(table.history());
+  result.pending_writes = count_pending(table).entries;
+  if (KeyedTable* const keyed = as_keyed(table)) result.key = keyed->key_names();
+  return result;
+}
 
+InfoResult info(Table& table) {
+  InfoResult result = measure(table);
   std::string last_obstacle;
-  for (const auto& [command, consider] : {std::pair{"optimize", &consider_optimize},
+  for (const auto& [command, consider] : {std::pair{"compact", &consider_compact},
+                                          {"optimize", &consider_optimize},
                                           {"checkpoint", &consider_checkpoint},
                                           {"vacuum", &consider_vacuum}}) {
     try {
@@ -92,7 +111,8 @@ InfoResult info(Table& table) {
 
 bool is_needier(const InfoResult& left, const InfoResult& right) {
   const auto need = [](const InfoResult& table) {
-    return std::tuple(table.files_to_optimize, table.reclaimable_bytes, table.next.size());
+    return std::tuple(table.files_to_optimize, table.pending_writes, table.reclaimable_bytes,
+                      table.next.size());
   };
   return need(left) > need(right);
 }

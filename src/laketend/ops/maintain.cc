@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "laketend/base/runtime.h"
+#include "laketend/ops/pending.h"
 #include "laketend/table/retention.h"
 #include "laketend/table/state.h"
 
@@ -72,6 +73,11 @@ MaintainResult maintain(Table& table, const MaintainOptions& options) {
   result.dry_run = options.dry_run;
   result.warnings = admit(table, Operation::kRead);
   result.version_before = table.head_version();
+  if (count_pending(table).last_segment > 0) {
+    run_step(table, result, [&]() -> const Result& {
+      return result.compact.emplace(compact(table, {.dry_run = options.dry_run}));
+    });
+  }
   run_step(table, result, [&]() -> const Result& {
     return result.optimize.emplace(optimize(table, {.dry_run = options.dry_run}));
   });

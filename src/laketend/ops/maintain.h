@@ -4,6 +4,7 @@
 
 #include "laketend/base/error.h"
 #include "laketend/ops/checkpoint.h"
+#include "laketend/ops/compact.h"
 #include "laketend/ops/optimize.h"
 #include "laketend/ops/retention.h"
 
@@ -18,6 +19,7 @@ struct MaintainOptions {
 
 // A step is absent if it failed or was not reached; one that was not due says so in its `skipped`.
 struct MaintainResult : Result {
+  std::optional<CompactResult> compact;  // also absent on a table that never had keyed writes
   std::optional<OptimizeResult> optimize;
   std::optional<CheckpointResult> checkpoint;
   std::optional<RetentionResult> retention;
@@ -25,8 +27,8 @@ struct MaintainResult : Result {
   std::optional<Error> failure;
 };
 
-// Does whatever is due of optimize, checkpoint and retention. A step that is refused leaves the others to
-// run; any other failure ends the run.
+// Does whatever is due of compact, optimize, checkpoint and retention. A step that is refused leaves the
+// others to run; any other failure ends the run.
 MaintainResult maintain(Table& table, const MaintainOptions& options);
 
 }  // namespace laketend::ops

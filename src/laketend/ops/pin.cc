@@ -8,6 +8,8 @@
 
 #include "laketend/base/error.h"
 #include "laketend/base/runtime.h"
+#include "laketend/ops/compact.h"
+#include "laketend/ops/pending.h"
 #include "laketend/table/availability.h"
 #include "laketend/table/lease.h"
 #include "laketend/table/state.h"
@@ -83,11 +85,17 @@ PinResult start(Table& table, Operation operation) {
   return result;
 }
 
+// So that the pin holds all that was acknowledged.
+void drain_first(Table& table, PinResult& result) {
+  if (count_pending(table).segments > 0) result.warnings = compact(table, {}).warnings;
+}
+
 }  // namespace
 
 PinResult add_pin(Table& table, const PinOptions& options) {
   require_valid(options);
   PinResult result = start(table, Operation::kSetProperties);
+  if (!options.version) drain_first(table, result);
   const std::optional<VersionId> version = options.version ? options.version : table.head_version();
   if (!version) fail(ErrorKind::kNotFound, "{} has no version to pin yet", table.name());
   const Timestamp now = table.runtime().clock().now();

@@ -24,7 +24,7 @@ struct Pin {
 
 struct PinOptions {
   std::string name;
-  std::optional<VersionId> version;  // else the head
+  std::optional<VersionId> version;  // else the head, once its pending writes are drained
   std::optional<Duration> ttl;       // from now
 };
 

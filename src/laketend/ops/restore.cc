@@ -1,5 +1,6 @@
 #include "laketend/ops/restore.h"
 
+#include <algorithm>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -7,7 +8,9 @@
 
 #include "laketend/base/error.h"
 #include "laketend/base/runtime.h"
+#include "laketend/buffer/backlog.h"
 #include "laketend/ops/commit_outcome.h"
+#include "laketend/ops/pending.h"
 #include "laketend/table/availability.h"
 #include "laketend/table/lease.h"
 #include "laketend/table/retention.h"
@@ -45,6 +48,42 @@ int64_t count_undone(const std::vector<Version>& history, VersionId head, Versio
   return count_unseen_ancestry(head);
 }
 
+// The version that was the head at some time lacks the writes that were pending then.
+void warn_of_earlier_writes(Table& table, const RestoreOptions& options, const buffer::Backlog& backlog,
+                            RestoreResult& result) {
+  const auto* const time = std::get_if<Timestamp>(&options.target);
+  if (time == nullptr || as_keyed(table) == nullptr) return;
+  const buffer::LogFiles files(table);
+  for (const buffer::DrainMark& mark : files.drain_marks()) {
+    const auto first_write =
+        mark.version > result.restored_version ? files.read_first_write(mark) : std::nullopt;
+    if (!first_write) continue;
+    if (*first_write > *time) break;
+    result.warnings.push_back(fmt::format(
+        "writes that were acknowledged before that time were drained after it, in version {0}, so the "
+        "restored table lacks them; restore version {0} to have them",
+        mark.version));
+    break;
+  }
+  if (!backlog.empty() && backlog.segments.front().file.modified <= *time) {
+    result.warnings.emplace_back(
+        "some of the pending writes that were dropped had been acknowledged before that time");
+  }
+}
+
+void restore_head(Table& table, const RestoreOptions& options, RestoreResult& result) {
+  warn_of_earlier_writes(table, options, buffer::find_backlog(table), result);
+  const DiscardPendingResult discarded = discard_pending(table, {});
+  result.version_before = discarded.version_before;
+  result.version_after = discarded.version_after;
+  result.pending_writes_dropped = discarded.pending_writes_dropped;
+  for (const std::string& warning : discarded.warnings) {
+    if (!std::ranges::contains(result.warnings, warning)) result.warnings.push_back(warning);
+  }
+  if (!discarded.skipped.empty())
+    result.skipped = fmt::format("the table is already at version {}", result.restored_version);
+}
+
 }  // namespace
 
 RestoreResult restore(Table& table, const RestoreOptions& options) {
@@ -54,8 +93,7 @@ RestoreResult restore(Table& table, const RestoreOptions& options) {
   // The lease is a write, which a hopeless or needless request should not cause.
   require_readable(table, target);
   if (table.head_version() == target) {
-    result.version_before = result.version_after = target;
-    result.skipped = fmt::format("the table is already at version {}", target);
+    restore_head(table, options, result);
     return result;
   }
 
@@ -69,9 +107,18 @@ RestoreResult restore(Table& table, const RestoreOptions& options) {
   result.files_added = plan->files_added;
   result.files_removed = plan->files_removed;
   result.warnings.append_range(plan->warnings);
+  // A write that arrives from here on counts as made after the restore.
+  const buffer::Backlog backlog = buffer::find_backlog(table);
+  buffer::mark_unmarked_drain(table, backlog.watermark);
+  warn_of_earlier_writes(table, options, backlog, result);
+  result.pending_writes_dropped = buffer::count_entries(table, backlog);
   table.runtime().check_cancelled();
   lease.confirm();
-  require_committed(table.commit_restore(*plan), "the restore", result);
+  require_committed(backlog.empty() ? table.commit_restore(*plan)
+                                    : as_keyed(table)->commit_restore_and_discard(*plan, backlog.last()),
+                    "the restore", result);
+  if (!backlog.empty())
+    buffer::mark_drain(table, backlog, result.version_after.value(), false, result.warnings);
   return result;
 }
 

@@ -19,9 +19,11 @@ struct RestoreResult : Result {
   int64_t versions_undone = 0;
   int64_t files_added = 0;
   int64_t files_removed = 0;
+  int64_t pending_writes_dropped = 0;
 };
 
-// Makes the table equal to an earlier version, if all of that version's files exist. Deletes nothing.
+// Makes the table equal to an earlier version, if all of that version's files exist, and drops the
+// pending writes in the same commit. Deletes nothing.
 RestoreResult restore(Table& table, const RestoreOptions& options);
 
 }  // namespace laketend::ops

@@ -9,6 +9,8 @@
 
 #include "laketend/base/runtime.h"
 #include "laketend/base/units.h"
+#include "laketend/buffer/merge.h"
+#include "laketend/parquet/row_reader.h"
 #include "laketend/storage/store.h"
 #include "laketend/table/availability.h"
 #include "laketend/table/state.h"
@@ -73,7 +75,13 @@ void stream_file(Table& table, const FileRows& rows, ScanEncoder& encoder, Turns
   turns.pass();
 }
 
-void stream_files(Table& table, const Snapshot& snapshot, ScanEncoder& encoder) {
+FileRows without_replaced(Store& store, const Snapshot& snapshot, size_t file, const buffer::Merge& merge) {
+  return [&store, &snapshot, file, &merge](const BatchSink& sink) {
+    parquet::read_rows(store, merge.input(snapshot, file), snapshot.schema, sink);
+  };
+}
+
+void stream_files(Table& table, const Snapshot& snapshot, const buffer::Merge& merge, ScanEncoder& encoder) {
   Runtime& runtime = table.runtime();
   const size_t readers =
       std::min<size_t>(std::max(runtime.pool().size(), table.store().concurrency(table.location())),
@@ -85,7 +93,10 @@ void stream_files(Table& table, const Snapshot& snapshot, ScanEncoder& encoder) 
     Turns turns;
     for_each_concurrently(inputs.size(), readers, [&](size_t i) {
       try {
-        stream_file(table, inputs[i], encoder, turns, i);
+        const bool has_replaced = merge.files.contains(first + i);
+        stream_file(table,
+                    has_replaced ? without_replaced(table.store(), snapshot, first + i, merge) : inputs[i],
+                    encoder, turns, i);
       } catch (...) {
         turns.abandon(std::current_exception());
         throw;
@@ -98,12 +109,17 @@ void stream_files(Table& table, const Snapshot& snapshot, ScanEncoder& encoder) 
 
 Result scan(Table& table, const ScanOptions& options) {
   Result result{.warnings = admit(table, Operation::kRead)};
+  std::optional<buffer::PendingWrites> pending =
+      options.version ? std::nullopt : buffer::pending_writes_to_read(table, result.warnings);
   if (options.version) require_readable(table, *options.version);
   const auto snapshot = options.version ? table.snapshot(*options.version) : table.head();
   result.version_before = result.version_after = snapshot->version;
 
+  const buffer::Merge merge = pending ? buffer::merge_pending(*pending, *snapshot) : buffer::Merge();
   const auto encoder = make_scan_encoder(options.format, *snapshot, options.sink);
-  stream_files(table, *snapshot, *encoder);
+  stream_files(table, *snapshot, merge, *encoder);
+  if (pending)
+    buffer::read_newest_upserts(*pending, merge, [&](const auto& rows) { encoder->prepare(rows).write(); });
   encoder->finish();
   return result;
 }

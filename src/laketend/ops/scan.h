@@ -13,12 +13,12 @@ class Table;
 namespace laketend::ops {
 
 struct ScanOptions {
-  std::optional<VersionId> version;  // else the head
+  std::optional<VersionId> version;  // else the head, with its pending writes
   ScanFormat format = ScanFormat::kCsv;
   ByteSink sink;
 };
 
-// Streams the rows of one version, file after file.
+// Streams the rows of one version, file after file, and then the pending ones.
 Result scan(Table& table, const ScanOptions& options);
 
 }  // namespace laketend::ops

@@ -44,12 +44,11 @@ std::vector<std::string> admit(Table& table, Operation operation) {
   return warnings;
 }
 
-void prepare_state(const Table& table) {
-  if (require_known_state(table) == kStateVersion) return;
-  // Unstamped state already has the first layout. A later layout converts the files here, in steps that
-  // can be repeated, so that the stamp is the last thing to change.
-  table.store().put(state_location(table, kStampFile),
-                    fmt::format("{{\"schema_version\":{}}}\n", kStateVersion));
+void prepare_state(const Table& table, int64_t version) {
+  if (require_known_state(table) >= version) return;
+  // Each version so far only adds files. One that changes them converts them here, in steps that can be
+  // repeated, so that the stamp is the last thing to change.
+  table.store().put(state_location(table, kStampFile), fmt::format("{{\"schema_version\":{}}}\n", version));
 }
 
 }  // namespace laketend

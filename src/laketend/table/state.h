@@ -11,7 +11,7 @@
 namespace laketend {
 
 constexpr std::string_view kStateFolder = "_laketend";
-constexpr int64_t kStateVersion = 1;
+constexpr int64_t kStateVersion = 2;  // the newest that we know
 
 // Of a file or folder in the state.
 std::string state_location(const Table& table, std::string_view name);
@@ -23,7 +23,8 @@ int64_t require_known_state(const Table& table);
 // Returns the gate's warnings.
 std::vector<std::string> admit(Table& table, Operation operation);
 
-// Comes before any write to the state: checks the stamp, and creates it or migrates an older one.
-void prepare_state(const Table& table);
+// Comes before any write to the state: checks the stamp, and raises it to the version that the write needs.
+// A table that needs no later version thus stays open to older releases.
+void prepare_state(const Table& table, int64_t version = 1);
 
 }  // namespace laketend

@@ -1,0 +1,99 @@
+"""Draining pending upserts into a Delta table, and the latency of one write and one read."""
+
+from functools import partial
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from bench.datasets import DATA, EVENT_ROWS, delta_table, events
+from bench.measure import Run, Settings, compare, local_copy, require_equal, time_laketend, time_peer
+from bench.peers import delta_rs_merge
+from bench.report import Figure, Workload, megabytes, memory, ratio, speedup
+from testkit import checksum, laketend
+from testkit.delta import live_files, stream_delta
+
+TITLE = "Keyed writes, against delta-rs merge"
+_UPSERTS = 100_000
+_CALLS = 100
+_LATENCY_SAMPLES = 21
+
+
+def _upserts(settings: Settings, share_of_table: float) -> pa.Table:
+    """Nine in ten replace rows, chosen evenly from the newest share of the table. The others are new."""
+    rows, count = settings.scaled(EVENT_ROWS), settings.scaled(_UPSERTS)
+    random = np.random.default_rng(1)
+    old = rows - 1 - random.choice(int(rows * share_of_table), count * 9 // 10, replace=False)
+    ids = random.permutation(np.concatenate([old, rows + np.arange(count - len(old))]))
+    return next(events(count, 1)).set_column(0, "id", pa.array(ids))
+
+
+def _write_in_calls(table: Path, upserts: pa.Table, scratch: Path) -> None:
+    for batch in upserts.to_batches(max(1, len(upserts) // _CALLS)):
+        pq.write_table(pa.table(batch), scratch / "call.parquet")
+        laketend("upsert", table, scratch / "call.parquet", "--key", "id")
+
+
+def _against_merge(settings: Settings, files: int, share_of_table: float) -> list[Figure]:
+    upserts = _upserts(settings, share_of_table)
+    source = delta_table(events, settings.scaled(EVENT_ROWS), files)
+    checksums = []
+
+    def inspect(table: Path, _: Run) -> dict[str, float]:
+        checksums.append(checksum(stream_delta(table)))
+        require_equal("the checksum of the rows", checksums[-1], checksums[0])
+        return {"size": sum(path.stat().st_size for path in live_files(table))}
+
+    with local_copy(source) as pending, TemporaryDirectory(dir=DATA) as scratch:
+        _write_in_calls(pending, upserts, Path(scratch))
+        pq.write_table(upserts, rows := Path(scratch) / "all.parquet")
+        contenders = [
+            partial(time_laketend, "compact"),
+            lambda table: time_peer(delta_rs_merge.upsert, table, rows, "id"),
+        ]
+        ours, theirs = compare(settings.runs, lambda: local_copy(pending), contenders, inspect)
+    return [
+        speedup(ours, theirs, at_least=3),
+        memory(ours, theirs),
+        ratio("Table size", ours.observed["size"], theirs.observed["size"], megabytes),
+    ]
+
+
+def _latency(settings: Settings) -> list[Figure]:
+    rows = settings.scaled(EVENT_ROWS)
+    upserts = _upserts(settings, 1)
+    written = upserts["id"].to_pylist()
+    stored = np.random.default_rng(2).choice(np.setdiff1d(np.arange(rows), written), _LATENCY_SAMPLES)
+
+    def figure(column: str, runs: list[Run]) -> Figure:
+        return Figure(column, f"{median(run.seconds for run in runs) * 1000:.0f} ms")
+
+    def get(table: Path, key: int) -> Run:
+        run = time_laketend("get", table, "--where", f"id={key}")
+        require_equal("the key that get found", run.result["id"], key)
+        return run
+
+    with local_copy(delta_table(events, rows, 80)) as table, TemporaryDirectory(dir=DATA) as scratch:
+        _write_in_calls(table, upserts, Path(scratch))
+        pq.write_table(upserts.slice(0, 1), row := Path(scratch) / "one.parquet")
+        figures = [
+            figure("One upsert", [time_laketend("upsert", table, row) for _ in stored]),
+            figure("Get, pending row", [get(table, key) for key in written[:_LATENCY_SAMPLES]]),
+            figure("Get, stored row", [get(table, key) for key in stored]),
+        ]
+        laketend("compact", table)
+        return [*figures, figure("Get, after compact", [get(table, key) for key in stored])]
+
+
+WORKLOADS = [
+    Workload("compact 100,000 upserts, all over 80 files", partial(_against_merge, files=80, share_of_table=1)),
+    Workload("compact 100,000 upserts, all over 2 files", partial(_against_merge, files=2, share_of_table=1)),
+    Workload(
+        "compact 100,000 upserts, in the newest tenth of 2 files",
+        partial(_against_merge, files=2, share_of_table=0.1),
+    ),
+    Workload("compact: latency of a whole process, 100,000 upserts pending", _latency),
+]

@@ -1,0 +1,108 @@
+#include "laketend/buffer/backlog.h"
+
+#include <algorithm>
+#include <ranges>
+
+#include <fmt/format.h>
+
+#include "laketend/base/error.h"
+
+namespace laketend::buffer {
+namespace {
+
+// No earlier commit can have drained the segment.
+VersionId first_version_to_drain(const LogFiles& files, int64_t number) {
+  return files.read_header(number).value_or(SegmentHeader()).table_version;
+}
+
+// For a head that records no watermark: there was no drain, or the record has expired. A mark counts unless
+// the table's log shows that its commit was lost, and the log also tells of a drain that left no mark.
+int64_t recover_watermark(Table& table, KeyedTable& keyed, const LogFiles& files, int64_t first_segment) {
+  const std::vector<DrainMark> marks = files.drain_marks();
+  for (const DrainMark& mark : std::views::reverse(marks)) {
+    if (mark.version > table.head_version()) continue;
+    if (const auto commit = keyed.find_watermark_commit(mark.version)) return commit->watermark;
+    if (!keyed.has_commit(mark.version)) return mark.number;
+  }
+  if (!keyed.may_forget_watermark()) return 0;
+  const auto commit = keyed.find_watermark_commit(first_version_to_drain(files, first_segment));
+  return commit ? commit->watermark : 0;
+}
+
+Backlog above(int64_t watermark, std::vector<NumberedFile> listed, Store& store, const LogFiles& files) {
+  Backlog backlog{.watermark = watermark};
+  for (NumberedFile& segment : listed) {
+    if (segment.number <= watermark) continue;
+    while (!backlog.missing && backlog.last() + 1 < segment.number) {
+      const int64_t number = backlog.last() + 1;
+      if (auto overlooked = store.stat(files.segment(number))) {
+        backlog.segments.push_back({number, std::move(*overlooked)});
+      } else {
+        backlog.missing = number;
+      }
+    }
+    backlog.segments.push_back(std::move(segment));
+  }
+  return backlog;
+}
+
+}  // namespace
+
+Backlog find_backlog(Table& table) {
+  KeyedTable* const keyed = as_keyed(table);
+  if (keyed == nullptr) return {};
+  const LogFiles files(table);
+  std::optional<int64_t> watermark = keyed->watermark();
+  std::vector<NumberedFile> listed = files.segments_after(watermark.value_or(0));
+  if (!watermark && !listed.empty())
+    watermark = recover_watermark(table, *keyed, files, listed.front().number);
+  return above(watermark.value_or(0), std::move(listed), table.store(), files);
+}
+
+// A restore between the head and the listing would show new writes on top of those that it dropped. A head
+// that is newer than the listing has no such trouble.
+Backlog find_backlog_to_read(Table& table) {
+  Backlog backlog = find_backlog(table);
+  if (backlog.empty()) return backlog;
+  const std::optional<VersionId> earlier = table.head_version();
+  table.refresh();
+  if (table.head_version() == earlier) return backlog;
+  const int64_t watermark = std::max(backlog.watermark, as_keyed(table)->watermark().value_or(0));
+  return above(watermark, std::move(backlog.segments), table.store(), LogFiles(table));
+}
+
+int64_t count_entries(const Table& table, const Backlog& backlog) {
+  if (backlog.empty()) return 0;
+  const LogFiles files(table);
+  const auto first = files.read_header(backlog.segments.front().number);
+  const auto last = backlog.segments.size() == 1 ? first : files.read_header(backlog.last());
+  if (!first || !last) return std::ssize(backlog.segments);
+  return last->entries_before + last->entries - first->entries_before;
+}
+
+void mark_drain(Table& table, const Backlog& backlog, VersionId version, bool applied,
+                std::vector<std::string>& warnings) {
+  try {
+    LogFiles(table).write_drain_mark(
+        backlog.last(), version,
+        applied ? std::optional(backlog.segments.front().file.modified) : std::nullopt);
+  } catch (const Error& error) {
+    warnings.push_back(
+        fmt::format("the commit was made, but not its mark in the write-ahead log: {}", error.what()));
+  }
+}
+
+void mark_unmarked_drain(Table& table, int64_t watermark) {
+  const LogFiles files(table);
+  if (watermark == 0 || !files.drain_marks(watermark).empty() ||
+      !table.store().stat(files.segment(watermark)))
+    return;
+  const std::vector<DrainMark> marks = files.drain_marks();
+  const auto first = table.store().stat(files.segment(marks.empty() ? 1 : marks.back().number + 1));
+  const VersionId since = first_version_to_drain(files, watermark);
+  const auto commit = as_keyed(table)->find_watermark_commit(since);
+  files.write_drain_mark(watermark, commit ? commit->version : since,
+                         first.transform([](const Entry& entry) { return entry.modified; }));
+}
+
+}  // namespace laketend::buffer

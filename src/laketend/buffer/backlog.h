@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "laketend/buffer/log_files.h"
+
+// Which segments are pending, and the second record of how far the log was drained.
+namespace laketend::buffer {
+
+struct Backlog {
+  int64_t watermark = 0;
+  std::vector<NumberedFile> segments;  // those after it
+  std::optional<int64_t> missing;      // the first number that should be among them, and is not
+
+  bool empty() const { return segments.empty(); }
+  int64_t last() const { return empty() ? watermark : segments.back().number; }
+};
+
+// What is pending on top of the table's head, as of its last refresh. Empty in a format without keyed writes.
+Backlog find_backlog(Table& table);
+
+// The same for a reader. It may refresh the table, so that head and backlog show one moment.
+Backlog find_backlog_to_read(Table& table);
+
+// From two headers. Where one of them is damaged, each segment counts as one entry.
+int64_t count_entries(const Table& table, const Backlog& backlog);
+
+// Follows a commit that moved the watermark to the end of `backlog`. A failure is only a warning, since
+// mark_unmarked_drain makes up for it.
+void mark_drain(Table& table, const Backlog& backlog, VersionId version, bool applied,
+                std::vector<std::string>& warnings);
+
+// Finishes the work of a run that stopped between its commit and its mark. Usually writes nothing.
+void mark_unmarked_drain(Table& table, int64_t watermark);
+
+}  // namespace laketend::buffer

@@ -1,0 +1,177 @@
+#include "laketend/buffer/column_search.h"
+
+#include <algorithm>
+
+#include <arrow/array/array_primitive.h>
+#include <arrow/buffer.h>
+#include <arrow/compute/api_vector.h>
+#include <arrow/datum.h>
+#include <arrow/record_batch.h>
+
+#include "laketend/base/runtime.h"
+#include "laketend/base/units.h"
+#include "laketend/parquet/arrow_status.h"
+#include "laketend/parquet/decode/row_decoder.h"
+#include "laketend/parquet/format/writer_quirks.h"
+#include "laketend/parquet/layout.h"
+#include "laketend/parquet/pages/bounds.h"
+#include "laketend/storage/store.h"
+
+namespace laketend::buffer {
+namespace {
+
+constexpr uint64_t kMemoryPerFile = 64 * kMiB;
+
+std::optional<Int128> as_number(const Value& value) {
+  if (const auto* flag = std::get_if<bool>(&value)) return *flag ? 1 : 0;
+  if (const auto* number = std::get_if<int64_t>(&value)) return *number;
+  if (const auto* unscaled = std::get_if<Int128>(&value)) return *unscaled;
+  return std::nullopt;
+}
+
+template <typename T>
+bool has_between(const std::vector<T>& sorted, const T* min, const T* max) {
+  const auto first = min == nullptr ? sorted.begin() : std::ranges::lower_bound(sorted, *min);
+  return first != sorted.end() && (max == nullptr || *first <= *max);
+}
+
+// A file that is read with its deleted rows, so that positions are known.
+struct WholeFile {
+  WholeFile(Store& store, const Snapshot& snapshot, size_t index)
+      : input(std::move(snapshot.inputs({&index, 1}).front())),
+        deleted(std::exchange(input.deleted, {})),
+        source(store, input),
+        decoder(source, snapshot.schema.match) {}
+
+  parquet::InputFile input;
+  parquet::RowSet deleted;
+  parquet::SourceFile source;
+  parquet::RowDecoder decoder;
+};
+
+std::vector<size_t> row_groups_to_read(const parquet::SourceFile& file, const Candidate& candidate,
+                                       const Schema& columns, const ColumnSearch& search) {
+  const parquet::Footer& footer = file.footer();
+  const parquet::Layout layout({.schema = columns}, &file);
+  const std::vector<parquet::Layout::Source> sources = layout.map(file);
+  const bool has_bounds = !search.values.empty() && parquet::has_reliable_statistics(footer);
+  std::vector<size_t> groups;
+  for (size_t group = 0; group < footer.row_groups.size(); ++group) {
+    std::vector<ValueRange> ranges(columns.fields.size());
+    for (size_t i = 0; has_bounds && i < sources.size(); ++i) {
+      if (!sources[i].reusable || !sources[i].leaf) continue;
+      const parquet::ChunkStatistics& stored = footer.row_groups[group].chunks[*sources[i].leaf].statistics;
+      if (!stored.min || !stored.max) continue;
+      if (const auto bounds = parquet::bounds_from_statistics(layout.leaves()[i], *stored.min, *stored.max))
+        ranges[layout.leaves()[i].column] = {bounds->min, bounds->max};
+    }
+    if (candidate.may_match(group) && search.may_match(ranges)) groups.push_back(group);
+  }
+  return groups;
+}
+
+// Decoding stops after the last of the positions.
+void read_row_group_at(const WholeFile& file, size_t group, std::span<const Field> fields,
+                       std::span<const uint64_t> positions, const BatchSink& sink) {
+  struct Done {};
+  int64_t first_row = file.source.footer().row_groups[group].first_row;
+  try {
+    file.decoder.read_row_group(group, fields, nullptr, [&](const auto& batch) {
+      std::vector<int64_t> rows;
+      for (; !positions.empty() && std::cmp_less(positions.front(), first_row + batch->num_rows());
+           positions = positions.subspan(1)) {
+        rows.push_back(static_cast<int64_t>(positions.front()) - first_row);
+      }
+      first_row += batch->num_rows();
+      if (!rows.empty()) sink(take_rows(batch, std::move(rows)));
+      if (positions.empty()) throw Done();
+    });
+  } catch (const Done&) {  // NOLINT(bugprone-empty-catch)
+  }
+}
+
+}  // namespace
+
+void ValueSet::add(Value value) {
+  if (const auto number = as_number(value)) {
+    numbers_.push_back(*number);
+  } else if (auto* text = std::get_if<std::string>(&value)) {
+    string_bytes_ += text->size();
+    strings_.push_back(std::move(*text));
+  } else {
+    is_unbounded_ = true;
+  }
+}
+
+void ValueSet::sort() {
+  std::ranges::sort(numbers_);
+  std::ranges::sort(strings_);
+}
+
+uint64_t ValueSet::memory() const {
+  return (numbers_.capacity() * sizeof(Int128)) + (strings_.capacity() * sizeof(std::string)) + string_bytes_;
+}
+
+bool ValueSet::overlaps(const ValueRange& range) const {
+  if (is_unbounded_) return true;
+  if (range.is_empty) return false;
+  const auto min = as_number(range.min);
+  const auto max = as_number(range.max);
+  return has_between(numbers_, min ? &*min : nullptr, max ? &*max : nullptr) ||
+         has_between(strings_, std::get_if<std::string>(&range.min), std::get_if<std::string>(&range.max));
+}
+
+bool ColumnSearch::may_match(std::span<const ValueRange> ranges) const {
+  for (size_t i = 0; i < values.size(); ++i) {
+    if (!values[i].overlaps(ranges[i])) return false;
+  }
+  return true;
+}
+
+void search_files(const Table& table, const Snapshot& snapshot, std::span<const Candidate> files,
+                  const ColumnSearch& search, const std::function<void(const FileBatch&)>& visit) {
+  Runtime& runtime = table.runtime();
+  Schema columns{.match = snapshot.schema.match};
+  for (const size_t column : search.columns) columns.fields.push_back(snapshot.schema.fields[column]);
+  const size_t width =
+      std::min<size_t>(std::max(runtime.pool().size(), table.store().concurrency(table.location())),
+                       runtime.memory().limit() / kMemoryPerFile);
+  for_each_concurrently(files.size(), width, [&](size_t i) {
+    const WholeFile file(table.store(), snapshot, files[i].file);
+    const parquet::Footer& footer = file.source.footer();
+    const std::vector<size_t> groups = row_groups_to_read(file.source, files[i], columns, search);
+    for_each_concurrently(
+        groups.size(), width / std::min(std::max<size_t>(width, 1), files.size()), [&](size_t g) {
+          int64_t first_row = footer.row_groups[groups[g]].first_row;
+          file.decoder.read_row_group(groups[g], columns.fields, nullptr, [&](const auto& batch) {
+            runtime.check_cancelled();
+            visit({files[i].file, footer.rows, first_row, *batch, file.deleted});
+            first_row += batch->num_rows();
+          });
+        });
+  });
+}
+
+void read_positions(const Table& table, const Snapshot& snapshot, size_t file,
+                    const parquet::RowSet& positions, const BatchSink& sink) {
+  if (positions.empty()) return;
+  const WholeFile whole(table.store(), snapshot, file);
+  const std::vector<parquet::RowGroupMeta>& groups = whole.source.footer().row_groups;
+  for (size_t i = 0; i < groups.size(); ++i) {
+    table.runtime().check_cancelled();
+    const std::vector<uint64_t> wanted =
+        positions.positions(groups[i].first_row, groups[i].first_row + groups[i].rows);
+    if (!wanted.empty()) read_row_group_at(whole, i, snapshot.schema.fields, wanted, sink);
+  }
+}
+
+std::shared_ptr<arrow::RecordBatch> take_rows(const std::shared_ptr<arrow::RecordBatch>& rows,
+                                              std::vector<int64_t> positions) {
+  const int64_t count = std::ssize(positions);
+  if (count == rows->num_rows()) return rows;
+  const auto indices =
+      std::make_shared<arrow::Int64Array>(count, arrow::Buffer::FromVector(std::move(positions)));
+  return unwrap(arrow::compute::Take(rows, indices)).record_batch();
+}
+
+}  // namespace laketend::buffer

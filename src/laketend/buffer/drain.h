@@ -1,0 +1,16 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "laketend/buffer/merge.h"
+#include "laketend/buffer/partitioned_writer.h"
+
+namespace laketend::buffer {
+
+// Writes the files that make `snapshot` read as it does with the pending writes, and commits nothing.
+// The edit refers to `pending`.
+DrainEdit write_drain(PendingWrites& pending, const std::shared_ptr<const Snapshot>& snapshot,
+                      const Merge& merge, uint64_t target_size, Uncommitted& uncommitted);
+
+}  // namespace laketend::buffer

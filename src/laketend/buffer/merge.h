@@ -1,0 +1,47 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "laketend/buffer/column_search.h"
+#include "laketend/buffer/pending_writes.h"
+
+namespace laketend::buffer {
+
+// What pending writes do to a snapshot. Reads and drains both follow it, so they cannot disagree.
+struct Merge {
+  // The live rows of one file whose keys have pending writes.
+  struct Replaced {
+    int64_t file_rows = 0;
+    parquet::RowSet updated;
+    parquet::RowSet deleted;
+
+    parquet::RowSet all() const { return updated.united_with(deleted); }
+  };
+
+  std::map<size_t, Replaced> files;
+  std::vector<bool> is_newest;      // for each entry: no later one has its key
+  std::vector<bool> replaces_rows;  // for each newest entry: the files have its key
+  int64_t unique_keys = 0;
+
+  // How to read a file of the snapshot without its replaced rows.
+  parquet::InputFile input(const Snapshot& snapshot, size_t file) const;
+};
+
+struct MergeScope {
+  std::optional<std::vector<size_t>> files;  // else all that the table's statistics cannot rule out
+  // Picks the entries that matter, by their keys alone. Without it, all do.
+  std::function<std::vector<bool>(const arrow::RecordBatch&)> entries;
+};
+
+// Reads only key columns. Keys that do not fit in memory together are matched in several passes.
+Merge merge_pending(PendingWrites& pending, const Snapshot& snapshot, const MergeScope& scope = {});
+
+// Gives, oldest first, the rows of those newest upserts that `wanted` picks by their number.
+void read_newest_upserts(PendingWrites& pending, const Merge& merge, const BatchSink& sink,
+                         const std::function<bool(int64_t)>& wanted = {});
+
+}  // namespace laketend::buffer

@@ -1,0 +1,64 @@
+#include "laketend/ops/open_keyed.h"
+
+#include <algorithm>
+
+#include "laketend/buffer/primary_key.h"
+#include "laketend/delta/create.h"
+#include "laketend/delta/listing.h"
+#include "laketend/delta/open.h"
+#include "laketend/input/input.h"
+#include "laketend/storage/location.h"
+#include "laketend/storage/open_store.h"
+#include "laketend/table/state.h"
+
+namespace laketend::ops {
+namespace {
+
+// A vacuum would take other files in the table's folder for orphans.
+bool is_vacant(Store& store, const std::string& location) {
+  const auto entry = store.stat(location);
+  if (entry && entry->kind == EntryKind::kFile) return false;
+  return std::ranges::all_of(store.list_sorted(location), [](const Entry& found) {
+    const std::string_view name = name_of(found.location);
+    return name == delta::kLogFolder || name == kStateFolder || name.starts_with('.');
+  });
+}
+
+delta::TableDefinition definition_for(const WriteOptions& options) {
+  delta::TableDefinition definition{.fields = options.input->infer_schema(options.key).fields};
+  for (const size_t column : buffer::resolve_key(definition.fields, options.key))
+    definition.key.push_back(definition.fields[column].name);
+  options.input->read({definition.fields, definition.key}, [](const input::Batch&) {});
+  return definition;
+}
+
+}  // namespace
+
+OpenedForWrite open_for_write(Runtime& runtime, const TableSource& source, const std::string& name,
+                              const WriteOptions& options) {
+  std::string absence;
+  try {
+    return {open_table(runtime, source, name)};
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::kNotFound || options.kind != WriteKind::kUpsert || source.has_catalog())
+      throw;
+    absence = error.what();
+  }
+  if (options.key.empty())
+    fail(ErrorKind::kUsage, "{}. To create the table, name its key with --key COLUMN", absence);
+  const std::string location = table_label(source, name);
+  const auto store = open_store(runtime);
+  try {
+    if (!is_vacant(*store, location))
+      fail(ErrorKind::kRefused, "{} is no table, and holds other files; create the table in an empty folder",
+           location);
+    return {delta::create_table(runtime, store, location, definition_for(options)), true};
+  } catch (const Error& error) {
+    // Another writer may have come first.
+    const bool may_have_lost = error.kind() == ErrorKind::kRefused || error.kind() == ErrorKind::kConflict;
+    if (!may_have_lost || !delta::is_table(*store, location)) throw;
+  }
+  return {open_table(runtime, source, name)};
+}
+
+}  // namespace laketend::ops

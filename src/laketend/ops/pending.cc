@@ -1,0 +1,105 @@
+#include "laketend/ops/pending.h"
+
+#include <algorithm>
+
+#include <fmt/format.h>
+
+#include "laketend/base/error.h"
+#include "laketend/base/text.h"
+#include "laketend/buffer/backlog.h"
+#include "laketend/buffer/segment_reader.h"
+#include "laketend/ops/commit_outcome.h"
+#include "laketend/table/state.h"
+
+namespace laketend::ops {
+namespace {
+
+void export_rows(const buffer::WrittenRows& written, const ByteSink& sink) {
+  std::string objects;
+  const ByteSink collect = [&](std::string_view text) { objects += text; };
+  const Schema schema{written.shape->fields(written.kind)};
+  make_text_encoder(ScanFormat::kJsonLines, schema, collect)->prepare(written.rows).write();
+  std::string lines;
+  Ulid ulid = written.first;
+  for (const std::string_view object : split(trim(objects), '\n')) {
+    lines += fmt::format("{{\"ulid\":\"{}\",\"operation\":\"{}\",\"row\":{}}}\n", ulid.text(),
+                         buffer::kind_name(written.kind), object);
+    ulid = ulid + 1;
+  }
+  sink(lines);
+}
+
+// Leaves the segments up to the one that ends with `typed`.
+void cut_after(const Table& table, buffer::Backlog& backlog, const std::string& typed) {
+  const auto through = Ulid::parse(typed);
+  if (!through) fail(ErrorKind::kUsage, "--through: '{}' is not a ULID", typed);
+  const buffer::LogFiles files(table);
+  const auto later = std::ranges::partition_point(backlog.segments, [&](const buffer::NumberedFile& segment) {
+    const auto header = files.read_header(segment.number);
+    if (!header)
+      fail(ErrorKind::kCorrupt, "{} is damaged, so only all pending writes can be dropped",
+           segment.file.location);
+    if (header->first <= *through && header->last() > *through) {
+      fail(ErrorKind::kRefused,
+           "{} was written together with the entries up to {}, and they can only be dropped together", typed,
+           header->last().text());
+    }
+    return header->last() <= *through;
+  });
+  backlog.segments.erase(later, backlog.segments.end());
+}
+
+}  // namespace
+
+PendingCount count_pending(Table& table) {
+  const buffer::Backlog backlog = buffer::find_backlog(table);
+  PendingCount count{.segments = std::ssize(backlog.segments), .last_segment = backlog.last()};
+  count.entries = buffer::count_entries(table, backlog);
+  if (!backlog.empty()) count.oldest = backlog.segments.front().file.modified;
+  return count;
+}
+
+bool has_segment_after(Store& store, const std::string& table_location, int64_t last_segment) {
+  return store.stat(buffer::LogFiles(store, table_location).segment(last_segment + 1)).has_value();
+}
+
+Result export_pending(Table& table, const ExportPendingOptions& options) {
+  const buffer::Backlog backlog = buffer::find_backlog_to_read(table);
+  Result result{.version_before = table.head_version(), .version_after = table.head_version()};
+  if (backlog.missing) {
+    result.warnings.push_back(
+        fmt::format("{} is missing, with its entries", buffer::LogFiles(table).segment(*backlog.missing)));
+  }
+  // One at a time, so that damage costs only its own segment.
+  for (const buffer::NumberedFile& segment : backlog.segments) {
+    try {
+      buffer::read_segments(table, {&segment, 1},
+                            [&](const auto& written) { export_rows(written, options.sink); });
+    } catch (const Error& error) {
+      if (error.kind() != ErrorKind::kCorrupt) throw;
+      result.warnings.push_back(fmt::format("entries are left out: {}", error.what()));
+    }
+  }
+  return result;
+}
+
+DiscardPendingResult discard_pending(Table& table, const DiscardPendingOptions& options) {
+  DiscardPendingResult result;
+  result.dry_run = options.dry_run;
+  result.warnings = admit(table, Operation::kSetProperties);
+  buffer::Backlog backlog = buffer::find_backlog(table);
+  result.version_before = result.version_after = table.head_version();
+  if (!options.through.empty()) cut_after(table, backlog, options.through);
+  if (backlog.empty()) {
+    result.skipped = options.through.empty() ? "no writes are pending" : "no pending write is that old";
+    return result;
+  }
+  result.pending_writes_dropped = buffer::count_entries(table, backlog);
+  if (options.dry_run) return result;
+  buffer::mark_unmarked_drain(table, backlog.watermark);
+  require_committed(as_keyed(table)->commit_discard(backlog.last()), "dropping the pending writes", result);
+  buffer::mark_drain(table, backlog, result.version_after.value(), false, result.warnings);
+  return result;
+}
+
+}  // namespace laketend::ops

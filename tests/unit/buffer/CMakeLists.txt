@@ -1,0 +1,1 @@
+laketend_tests(buffer laketend_buffer)
