@@ -27,6 +27,8 @@ _HEIGHT = {folder: height for height, layer in enumerate(LAYERS) for folder in l
 _FORMATS = {"delta", "iceberg", "lance"}
 # Detects a table's format, so it alone above the formats may name them.
 _OPENS_TABLES = "ops/open"
+# A graph is made of Lance tables.
+_BUILT_ON = {"graph": "lance"}
 
 _INCLUDE = re.compile(r'^\s*#\s*include\s*["<]([^">]+)[">]', re.MULTILINE)
 
@@ -45,7 +47,7 @@ def layer_violations(name: str, text: str) -> Iterator[str]:
             continue
         if _HEIGHT.get(parts[1], len(LAYERS)) >= _HEIGHT[own]:
             yield f"includes {header}, but {parts[1]}/ is not below {own}/"
-        elif parts[1] in _FORMATS and not name.startswith(_OPENS_TABLES):
+        elif parts[1] in _FORMATS and not name.startswith(_OPENS_TABLES) and _BUILT_ON.get(own) != parts[1]:
             yield f"includes {header}, but only {_OPENS_TABLES} may know a table format"
 
 

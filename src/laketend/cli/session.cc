@@ -84,7 +84,8 @@ Settings::Settings(const Arguments& arguments)
       verbose(arguments.has("--verbose")),
       threads(count_flag(arguments, "--threads", 1, kMostThreads).value_or(0)),
       memory_limit(size_flag(arguments, "--memory-limit", kMiB).value_or(0)),
-      concurrency(read_concurrency(arguments)) {
+      concurrency(read_concurrency(arguments)),
+      concurrency_is_typed(arguments.has("--concurrency")) {
   if (const auto output = arguments.text("--output"); output && !json && output != "text") {
     fail(ErrorKind::kUsage, "-o: '{}' is neither text nor json", *output);
   }
@@ -104,7 +105,8 @@ int Session::run(const std::optional<std::string>& table, const ops::Request& re
   }
   if (settings_.all) return run_on_all(request);
   if (!table) fail(ErrorKind::kUsage, "name a table, or use --all with -b ROOT or --catalog URI");
-  const ops::Report report = ops::run_request(runtime_, settings_.source, *table, request);
+  const ops::GraphAccess graphs{settings_.concurrency_is_typed ? std::optional(settings_.concurrency) : std::nullopt};
+  const ops::Report report = ops::run_request(runtime_, settings_.source, *table, request, graphs);
   show(report);
   return report.exit_status();
 }

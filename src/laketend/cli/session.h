@@ -26,6 +26,7 @@ struct Settings {
   size_t threads = 0;
   uint64_t memory_limit = 0;
   size_t concurrency = 0;
+  bool concurrency_is_typed = false;
 };
 
 // One run of the program: runs requests and shows their reports.

@@ -9,6 +9,7 @@
 #include "laketend/base/overloaded.h"
 #include "laketend/base/text.h"
 #include "laketend/base/units.h"
+#include "laketend/cli/graph_report.h"
 #include "laketend/cli/grid.h"
 #include "laketend/storage/location.h"
 
@@ -293,6 +294,7 @@ std::string report_text(const ops::Report& report, bool verbose) {
       Overloaded{[&](const ops::MaintainResult& result) { return describe_steps(subject, result); },
                  [&](const auto& result) { return describe_unless_skipped(subject, result); }},
       report.outcome);
+  out += graph_tables_text(report);
   if (!out.empty() && (verbose || !scheme_of(report.table).empty())) {
     out += fmt::format("  Storage: {}, {} read, {} written\n",
                        count_of(static_cast<int64_t>(report.traffic.requests), "request"),

@@ -11,6 +11,7 @@
 #include "laketend/base/units.h"
 #include "laketend/delta/create.h"
 #include "laketend/delta/open.h"
+#include "laketend/graph/layout.h"
 #include "laketend/iceberg/open.h"
 #include "laketend/lance/open.h"
 #include "laketend/parquet/row_writer.h"
@@ -105,6 +106,7 @@ std::optional<std::vector<std::string>> search_folder(Store& store, const std::s
   if (delta::is_table(store, location) || iceberg::is_table(store, location)) return std::nullopt;
   std::vector<std::string> folders = folders_in(store, location);
   if (is_lance_dataset(folders) || std::ranges::contains(folders, "_delta_log")) return std::nullopt;
+  if (std::ranges::contains(folders, graph::kManifestTable) && graph::is_graph(store, location)) return std::nullopt;
   std::erase_if(folders,
                 [](const std::string& name) { return name.starts_with('.') || name.starts_with('_'); });
   for (std::string& name : folders) name = join_location(location, name);
@@ -155,14 +157,20 @@ std::unique_ptr<Table> open_table(Runtime& runtime, const TableSource& source, c
   const auto store = open_store(runtime);
   const std::string location = location_of(source, name);
   if (auto table = open_location(runtime, source, store, location)) return table;
+  if (graph::is_graph(*store, location)) throw NamesGraph(location);
   if (!source.root.empty() && name.contains('.') && !name.contains('/')) {
     std::string nested = name;
     std::ranges::replace(nested, '.', '/');
     if (!name.starts_with('.')) {
       if (auto table = open_location(runtime, source, store, location_of(source, nested))) return table;
+      if (graph::is_graph(*store, location_of(source, nested))) throw NamesGraph(location_of(source, nested));
     }
   }
   explain_missing_table(*store, location);
+}
+
+bool is_graph(Runtime& runtime, const TableSource& source, const std::string& name) {
+  return !source.has_catalog() && graph::is_graph(*open_store(runtime), location_of(source, name));
 }
 
 std::vector<std::string> find_tables(Runtime& runtime, const TableSource& source,

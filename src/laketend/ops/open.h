@@ -7,6 +7,7 @@
 
 #include <arrow/type_fwd.h>
 
+#include "laketend/base/error.h"
 #include "laketend/table/native_files.h"
 #include "laketend/table/table.h"
 
@@ -25,10 +26,20 @@ struct TableSource {
 // What to call a table that could not be opened.
 std::string table_label(const TableSource& source, const std::string& name);
 
+// What open_table throws for the root of a graph.
+struct NamesGraph : Error {
+  explicit NamesGraph(const std::string& location)
+      : Error(ErrorKind::kRefused, location + " is an Omnigraph graph, not one table"), root(location) {}
+
+  std::string root;
+};
+
 // Detects the format. The table has a store of its own.
 std::unique_ptr<Table> open_table(Runtime& runtime, const TableSource& source, const std::string& name);
 
-// Sorted names for open_table of every table in the catalog or under the root, but not inside another table,
+bool is_graph(Runtime& runtime, const TableSource& source, const std::string& name);
+
+// Sorted names for open_table of every table or graph in the catalog or under the root, but not inside another table,
 // a hidden folder or a link. A folder that cannot be searched is included, so that opening it says why.
 // A folder for which `is_known` is true, on any thread, is taken for a table without a look.
 std::vector<std::string> find_tables(Runtime& runtime, const TableSource& source,

@@ -1,11 +1,14 @@
 #include "laketend/ops/optimize.h"
 
+#include <utility>
+
 #include <fmt/format.h>
 
 #include "laketend/base/error.h"
 #include "laketend/base/units.h"
 #include "laketend/ops/optimize_commit.h"
 #include "laketend/ops/optimize_run.h"
+#include "laketend/ops/optimize_stage.h"
 #include "laketend/table/state.h"
 #include "laketend/table/table.h"
 
@@ -15,7 +18,7 @@ namespace {
 constexpr int kMaxPlans = 4;
 
 // Outputs are removed only where they are certainly not in the table.
-CommitOutcome commit(Table& table, const RewriteEdit& edit) {
+CommitOutcome commit_or_discard(Table& table, const RewriteEdit& edit) {
   CommitOutcome outcome;
   try {
     outcome = commit_edit(table, edit);
@@ -35,7 +38,7 @@ void drop_unused_deletes(Table& table, const std::shared_ptr<const Snapshot>& sn
   if (snapshot->unused_delete_files == 0) return;
   if (!result.dry_run) {
     const RewriteEdit edit{snapshot};
-    const CommitOutcome outcome = commit(table, edit);
+    const CommitOutcome outcome = commit_or_discard(table, edit);
     if (outcome.status == CommitStatus::kRejected) {
       fail(ErrorKind::kConflict, "lost to a concurrent writer: {}; run optimize again", outcome.reason);
     }
@@ -48,35 +51,55 @@ void drop_unused_deletes(Table& table, const std::shared_ptr<const Snapshot>& sn
 
 }  // namespace
 
-OptimizeResult optimize(Table& table, const OptimizeOptions& options) {
-  OptimizeResult result;
-  result.dry_run = options.dry_run;
-  bool committed = false;
-  for (int plans = 1;; ++plans, table.refresh()) {
-    add_warnings(result, admit(table, Operation::kOptimize));
-    const OptimizePlan plan = plan_optimize(table.head(), options);
-    add_warnings(result, plan.warnings);
-    if (!committed) describe_plan(plan, result);
-    if (options.dry_run) estimate_plan(plan, result);
-    if (plan.tasks.empty() && !committed) drop_unused_deletes(table, plan.snapshot, result);
-    if (options.dry_run || plan.tasks.empty()) return result;
+StagedOptimize::StagedOptimize(Table& table, const OptimizeOptions& options) : table_(&table), options_(&options) {
+  result_.dry_run = options.dry_run;
+  stage();
+}
 
-    Rewritten rewritten = run_tasks(table, plan, options);
-    add_warnings(result, rewritten.warnings);
-    if (rewritten.groups.empty()) return result;
-    const RewriteEdit edit{plan.snapshot, std::move(rewritten.groups), plan.clustering, options.where};
-    const CommitOutcome outcome = commit(table, edit);
-    if (outcome.status == CommitStatus::kRejected) {
-      if (outcome.replan && plans < kMaxPlans) continue;
-      if (committed) return result;
+StagedOptimize::~StagedOptimize() {
+  if (edit_) discard_outputs(table_->store(), edit_->groups);
+}
+
+void StagedOptimize::stage() {
+  add_warnings(result_, admit(*table_, Operation::kOptimize));
+  const OptimizePlan plan = plan_optimize(table_->head(), *options_);
+  add_warnings(result_, plan.warnings);
+  if (!committed_) describe_plan(plan, result_);
+  if (options_->dry_run) estimate_plan(plan, result_);
+  if (plan.tasks.empty() && !committed_) drop_unused_deletes(*table_, plan.snapshot, result_);
+  if (options_->dry_run || plan.tasks.empty()) return;
+
+  Rewritten rewritten = run_tasks(*table_, plan, *options_);
+  add_warnings(result_, rewritten.warnings);
+  if (rewritten.groups.empty()) return;
+  edit_ = RewriteEdit{plan.snapshot, std::move(rewritten.groups), plan.clustering, options_->where};
+  chunks_ = rewritten.chunks;
+  leaves_remainders_ = plan.leaves_remainders;
+}
+
+OptimizeResult StagedOptimize::commit(int most_plans) {
+  for (int plans = 1; edit_; ++plans) {
+    const RewriteEdit edit = *std::exchange(edit_, std::nullopt);
+    const CommitOutcome outcome = commit_or_discard(*table_, edit);
+    const bool rejected = outcome.status == CommitStatus::kRejected;
+    if (!rejected) {
+      committed_ = true;
+      record_commit(edit, outcome, result_);
+      record_chunks(chunks_, result_);
+    }
+    if (plans < most_plans && (rejected ? outcome.replan : leaves_remainders_)) {
+      table_->refresh();
+      stage();
+    } else if (!committed_) {
       fail(ErrorKind::kConflict,
            "lost to a concurrent writer: {}; nothing was changed, so run optimize again", outcome.reason);
     }
-    committed = true;
-    record_commit(edit, outcome, result);
-    record_chunks(rewritten.chunks, result);
-    if (!plan.leaves_remainders || plans == kMaxPlans) return result;
   }
+  return result_;
+}
+
+OptimizeResult optimize(Table& table, const OptimizeOptions& options) {
+  return StagedOptimize(table, options).commit(kMaxPlans);
 }
 
 }  // namespace laketend::ops

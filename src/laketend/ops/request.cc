@@ -2,6 +2,7 @@
 
 #include "laketend/base/overloaded.h"
 #include "laketend/base/runtime.h"
+#include "laketend/ops/graph.h"
 #include "laketend/ops/operation.h"
 
 namespace laketend::ops {
@@ -65,6 +66,39 @@ std::optional<VersionId> head_after_failure(Table& table, const Error& failure) 
   }
 }
 
+Report run(Runtime& runtime, const TableSource& source, const std::string& name, std::string_view operation,
+           bool dry_run, const std::function<Outcome(Table&)>& work,
+           const std::function<void(const std::string&, Report&)>& work_on_graph) {
+  const Stopwatch stopwatch;
+  Report report{.table = name, .operation = std::string(operation), .outcome = Result{.dry_run = dry_run}};
+  std::unique_ptr<Table> table;
+  try {
+    report.table = table_label(source, name);
+    runtime.check_cancelled();
+    try {
+      table = open_table(runtime, source, name);
+    } catch (const NamesGraph& graph) {
+      if (!work_on_graph) throw;
+      work_on_graph(graph.root, report);
+    }
+    if (table) {
+      report.table = table->name();
+      report.format = table->format();
+      std::get<Result>(report.outcome).version_before = table->head_version();
+      report.outcome = work(*table);
+    }
+    throw_recorded_failure(report.outcome);
+  } catch (const std::exception&) {
+    report.error = current_error_naming(report.table);
+    if (auto* result = std::get_if<Result>(&report.outcome); result != nullptr && result->version_before) {
+      result->version_after = table ? head_after_failure(*table, *report.error) : result->version_before;
+    }
+  }
+  if (table) report.traffic = table->store().traffic();
+  report.seconds = stopwatch.seconds();
+  return report;
+}
+
 }  // namespace
 
 const Result& Report::result() const {
@@ -92,34 +126,15 @@ std::string_view operation_name(const Request& request) {
 }
 
 Report run_request(Runtime& runtime, const TableSource& source, const std::string& name,
-                   const Request& request) {
-  return run_operation(runtime, source, name, operation_name(request), is_dry_run(request),
-                       [&](Table& table) { return perform(table, request); });
+                   const Request& request, const GraphAccess& graphs) {
+  return run(runtime, source, name, operation_name(request), is_dry_run(request),
+             [&](Table& table) { return perform(table, request); },
+             [&](const std::string& root, Report& report) { (void)report; (void)graphs; throw NamesGraph(root); });
 }
 
 Report run_operation(Runtime& runtime, const TableSource& source, const std::string& name,
                      std::string_view operation, bool dry_run, const std::function<Outcome(Table&)>& work) {
-  const Stopwatch stopwatch;
-  Report report{.table = name, .operation = std::string(operation), .outcome = Result{.dry_run = dry_run}};
-  std::unique_ptr<Table> table;
-  try {
-    report.table = table_label(source, name);
-    runtime.check_cancelled();
-    table = open_table(runtime, source, name);
-    report.table = table->name();
-    report.format = table->format();
-    std::get<Result>(report.outcome).version_before = table->head_version();
-    report.outcome = work(*table);
-    throw_recorded_failure(report.outcome);
-  } catch (const std::exception&) {
-    report.error = current_error_naming(report.table);
-    if (auto* result = std::get_if<Result>(&report.outcome); result != nullptr && result->version_before) {
-      result->version_after = head_after_failure(*table, *report.error);
-    }
-  }
-  if (table) report.traffic = table->store().traffic();
-  report.seconds = stopwatch.seconds();
-  return report;
+  return run(runtime, source, name, operation, dry_run, work, {});
 }
 
 }  // namespace laketend::ops

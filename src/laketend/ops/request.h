@@ -36,6 +36,11 @@ using Request = std::variant<InfoOptions, HistoryOptions, CheckOptions, ScanOpti
 using Outcome = std::variant<Result, InfoResult, HistoryResult, CheckResult, OptimizeResult, RetentionResult,
                              PinResult, CheckpointResult, RestoreResult, SetPropertiesResult, MaintainResult>;
 
+struct GraphFacts {
+  int64_t stamp = 0;
+  std::vector<std::string> branches;  // besides main
+};
+
 // All that is told about one request on one table.
 struct Report {
   std::string table;
@@ -45,6 +50,9 @@ struct Report {
   Traffic traffic;
   Outcome outcome;
   std::optional<Error> error;
+  // Of a graph, whose outcome has the totals.
+  std::optional<GraphFacts> graph;
+  std::vector<Report> tables;
 
   const Result& result() const;
   int exit_status() const { return error ? laketend::exit_status(error->kind()) : 0; }
@@ -52,8 +60,14 @@ struct Report {
 
 std::string_view operation_name(const Request& request);
 
+// For a name that turns out to be a graph's.
+struct GraphAccess {
+  std::optional<size_t> concurrency;  // tables at once; by default from the environment, else 8
+  bool named = true;                  // a graph that was merely found is only read
+};
+
 // Opens the table and runs the request. Failures are reported, not thrown, and name the table.
 Report run_request(Runtime& runtime, const TableSource& source, const std::string& name,
-                   const Request& request);
+                   const Request& request, const GraphAccess& graphs = {});
 
 }  // namespace laketend::ops

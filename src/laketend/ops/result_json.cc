@@ -169,20 +169,31 @@ void add_details(Json& json, std::string_view /*operation*/, const MaintainResul
   json["steps"] = std::move(steps);
 }
 
-}  // namespace
-
-std::string to_json(const Report& report) {
+Json report_json(const Report& report, bool with_traffic) {
   Json json;
   json["table"] = report.table;
   json["format"] = report.format;
   add_common(json, report.operation, report.result());
   if (report.error) json["error"] = report.error->what();
   json["seconds"] = std::round(report.seconds * 1e6) / 1e6;
-  json["requests"] = report.traffic.requests;
-  json["bytes_read"] = report.traffic.bytes_read;
-  json["bytes_written"] = report.traffic.bytes_written;
+  if (with_traffic) {
+    json["requests"] = report.traffic.requests;
+    json["bytes_read"] = report.traffic.bytes_read;
+    json["bytes_written"] = report.traffic.bytes_written;
+  }
   std::visit([&](const auto& result) { add_details(json, report.operation, result); }, report.outcome);
-  return json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  if (report.graph) {
+    json["stamp"] = report.graph->stamp;
+    json["branches"] = report.graph->branches;
+    json["tables"] = list_json(report.tables, [](const Report& table) { return report_json(table, false); });
+  }
+  return json;
+}
+
+}  // namespace
+
+std::string to_json(const Report& report) {
+  return report_json(report, true).dump(-1, ' ', false, Json::error_handler_t::replace);
 }
 
 }  // namespace laketend::ops

@@ -1,0 +1,82 @@
+#include "laketend/lance/version_facts.h"
+
+#include <fmt/format.h>
+
+#include "laketend/base/error.h"
+#include "laketend/base/text.h"
+#include "laketend/lance/commit.h"
+#include "laketend/lance/log.h"
+#include "laketend/lance/refs.h"
+#include "laketend/storage/location.h"
+
+namespace laketend::lance {
+namespace {
+
+OperationKind operation_behind(Store& store, const std::string& location, const Manifest& manifest) {
+  std::optional<std::string> transaction = manifest.transaction;
+  if (!transaction && !manifest.transaction_file.empty()) {
+    transaction = store.read_if_exists(transaction_location(location, manifest.transaction_file));
+  }
+  return transaction ? operation_of(*transaction) : OperationKind::kUnknown;
+}
+
+}  // namespace
+
+std::string branch_location(const std::string& table, const std::string& branch) {
+  return branch.empty() ? table : fmt::format("{}/tree/{}", table, branch);
+}
+
+std::vector<VersionId> existing_versions(Store& store, const std::string& location) {
+  std::vector<VersionId> versions;
+  for (const auto& [version, entry] : list_versions(store, location).versions) {
+    versions.push_back(static_cast<VersionId>(version));
+  }
+  return versions;
+}
+
+// Tries both names rather than listing what may be a long history.
+VersionFacts describe_version(Store& store, const std::string& location, VersionId version) {
+  const std::string folder = join_location(location, kVersionsFolder);
+  VersionFacts facts{.manifest_location = fmt::format("{}/{:020}.manifest", folder, UINT64_MAX - version)};
+  std::optional<std::string> bytes = store.read_if_exists(facts.manifest_location);
+  facts.has_v2_name = bytes.has_value();
+  if (!bytes) {
+    facts.manifest_location = fmt::format("{}/{}.manifest", folder, version);
+    bytes = store.read_if_exists(facts.manifest_location);
+  }
+  if (!bytes) fail(ErrorKind::kNotFound, "{} has no version {}", location, version);
+  facts.manifest_size = bytes->size();
+
+  Manifest manifest;
+  try {
+    manifest = parse_manifest(*bytes);
+  } catch (const Error&) {
+    rethrow_with_context(facts.manifest_location);
+  }
+  const OperationKind operation = operation_behind(store, location, manifest);
+  facts.is_compaction = operation == OperationKind::kRewrite || operation == OperationKind::kReserveFragments;
+  for (const Fragment& fragment : manifest.fragments) facts.rows += fragment.physical_rows - fragment.deleted_rows();
+  return facts;
+}
+
+bool has_branch(Store& store, const std::string& table, std::string_view name) {
+  return store.stat(fmt::format("{}/_refs/branches/{}.json", table, percent_encode(name))).has_value();
+}
+
+std::vector<std::string> branch_names(Store& store, const std::string& table) {
+  std::vector<std::string> names;
+  for (NamedVersion& ref : read_refs(store, table)) {
+    if (ref.is_branch) names.push_back(std::move(ref.name));
+  }
+  return names;
+}
+
+std::vector<TaggedVersion> tagged_versions(Store& store, const std::string& table) {
+  std::vector<TaggedVersion> tags;
+  for (const NamedVersion& ref : read_refs(store, table)) {
+    if (!ref.is_branch) tags.push_back({ref.name, ref.branch.value_or(""), static_cast<VersionId>(ref.version)});
+  }
+  return tags;
+}
+
+}  // namespace laketend::lance

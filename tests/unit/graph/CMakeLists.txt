@@ -1,0 +1,1 @@
+laketend_tests(graph laketend_graph)
