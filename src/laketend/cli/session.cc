@@ -4,12 +4,15 @@
 #include <cstdlib>
 
 #include <fmt/format.h>
+#include <unistd.h>
 
+#include "laketend/base/json_text.h"
 #include "laketend/base/units.h"
 #include "laketend/cli/text_report.h"
 #include "laketend/cli/values.h"
 #include "laketend/ops/many_tables.h"
 #include "laketend/ops/result_json.h"
+#include "laketend/service/config.h"
 
 namespace laketend::cli {
 namespace {
@@ -25,15 +28,24 @@ size_t read_concurrency(const Arguments& arguments) {
   return parse_count(kConcurrencyVariable, variable, 1, kMostThreads);
 }
 
-ops::TableSource read_source(const Arguments& arguments) {
-  ops::TableSource source{text_flag(arguments, "--bucket"), text_flag(arguments, "--catalog"),
+std::string read_config_file(const Arguments& arguments) {
+  const char* variable = std::getenv("LAKETEND_CONFIG");
+  return arguments.has("--config") || variable == nullptr ? text_flag(arguments, "--config") : variable;
+}
+
+ops::TableSource read_source(const Arguments& arguments, const std::string& config_file) {
+  ops::TableSource source{text_flag(arguments, "--bucket"), secret_flag(arguments, "--catalog"),
                           text_flag(arguments, "--catalog-name")};
   if (source.has_catalog() && !source.root.empty()) {
     fail(ErrorKind::kUsage, "-b and --catalog both say where tables are; give one of them");
   }
   if (!source.catalog_name.empty() && !source.has_catalog())
     fail(ErrorKind::kUsage, "--catalog-name needs --catalog URI");
-  return source;
+  const bool may_be_named = !source.root.empty() && !source.root.contains('/') && ::access(source.root.c_str(), F_OK) != 0;
+  if (!may_be_named || config_file.empty() || arguments.has("--server")) return source;
+  ops::TableSource named = service::read_named_root(config_file, source.root).value_or(source);
+  if (named.catalog.empty()) named.catalog = source.catalog;
+  return named;
 }
 
 RuntimeOptions runtime_options(const Settings& settings, Console& console, std::shared_ptr<Clock> clock) {
@@ -51,16 +63,24 @@ bool is_an_answer(const ops::Report& report) {
 
 }  // namespace
 
+std::string secret_flag(const Arguments& arguments, std::string_view flag) {
+  return service::resolve_secret(text_flag(arguments, flag));
+}
+
 std::span<const Parameter> global_parameters() {
   static const std::vector<Parameter> parameters{
       {.name = "--bucket",
        .value = "ROOT",
-       .help = "Look up names under ROOT: a directory, a URL, else an S3 bucket",
+       .help = "Look up names under ROOT: a directory, a URL, a root of the configuration, else an S3 bucket",
        .short_name = "-b"},
       {"--catalog", "URI",
        "Look up namespace.table in an Iceberg catalog: sqlite:///..., postgresql://... or http(s)://...; "
        "'none' declares that no catalog tracks the table"},
       {"--catalog-name", "NAME", "The SQL catalog's name, or the REST catalog's warehouse"},
+      {"--config", "FILE", "The TOML file that names roots and policies (default: LAKETEND_CONFIG)"},
+      {"--server", "URL", "Run the command in that service, with the token in LAKETEND_TOKEN"},
+      {"--on-table", "TABLE"},
+      {"--with-text"},
       {"--all", "", "In place of TABLE: every table under the root or in the catalog"},
       {"--concurrency", "N", "Tables at once (default: LAKETEND_MAINTENANCE_CONCURRENCY, else 8)"},
       {.name = "--output",
@@ -77,7 +97,8 @@ std::span<const Parameter> global_parameters() {
 }
 
 Settings::Settings(const Arguments& arguments)
-    : source(read_source(arguments)),
+    : config_file(read_config_file(arguments)),
+ source(read_source(arguments, config_file)),
       all(arguments.has("--all")),
       json(arguments.text("--output") == "json"),
       quiet(arguments.has("--quiet")),
@@ -85,7 +106,9 @@ Settings::Settings(const Arguments& arguments)
       threads(count_flag(arguments, "--threads", 1, kMostThreads).value_or(0)),
       memory_limit(size_flag(arguments, "--memory-limit", kMiB).value_or(0)),
       concurrency(read_concurrency(arguments)),
-      concurrency_is_typed(arguments.has("--concurrency")) {
+      concurrency_is_typed(arguments.has("--concurrency")),
+      on_table(arguments.text("--on-table")),
+      with_text(arguments.has("--with-text")) {
   if (const auto output = arguments.text("--output"); output && !json && output != "text") {
     fail(ErrorKind::kUsage, "-o: '{}' is neither text nor json", *output);
   }
@@ -106,7 +129,7 @@ int Session::run(const std::optional<std::string>& table, const ops::Request& re
   if (settings_.all) return run_on_all(request);
   if (!table) fail(ErrorKind::kUsage, "name a table, or use --all with -b ROOT or --catalog URI");
   const ops::GraphAccess graphs{settings_.concurrency_is_typed ? std::optional(settings_.concurrency) : std::nullopt};
-  const ops::Report report = ops::run_request(runtime_, settings_.source, *table, request, graphs);
+  const ops::Report report = ops::run_request(runtime_, settings_.source, settings_.on_table.value_or(*table), request, graphs);
   show(report);
   return report.exit_status();
 }
@@ -155,7 +178,13 @@ void Session::show_ranking(std::vector<ops::Report> reports) {
 
 void Session::show(const ops::Report& report) {
   if (settings_.json) {
-    console_.print(ops::to_json(report) + '\n');
+    std::string json = ops::to_json(report);
+    if (settings_.with_text) {
+      json.replace(json.size() - 1, 1, R"(,"text":)");
+      append_json_string(json, report_text(report, settings_.verbose));
+      json += '}';
+    }
+    console_.print(json + '\n');
   } else if (!settings_.quiet || is_an_answer(report)) {
     console_.print(report_text(report, settings_.verbose));
   }

@@ -14,10 +14,14 @@ namespace laketend::cli {
 
 std::span<const Parameter> global_parameters();
 
+// As text_flag, but "env:VARIABLE" stands for that variable's value, which keeps a password out of `ps`.
+std::string secret_flag(const Arguments& arguments, std::string_view flag);
+
 // What the global flags say.
 struct Settings {
   explicit Settings(const Arguments& arguments);
 
+  std::string config_file;
   ops::TableSource source;
   bool all = false;
   bool json = false;
@@ -27,6 +31,10 @@ struct Settings {
   uint64_t memory_limit = 0;
   size_t concurrency = 0;
   bool concurrency_is_typed = false;
+
+  // For the service's workers: the table that stands for any that is named, and whether JSON holds the text too.
+  std::optional<std::string> on_table;
+  bool with_text = false;
 };
 
 // One run of the program: runs requests and shows their reports.

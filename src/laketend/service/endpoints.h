@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+// The API as data. Routing, checking parameters, the OpenAPI document and `--server` all follow it.
+namespace laketend::service {
+
+struct ApiParameter {
+  enum class Type : uint8_t { kText, kInteger, kSwitch, kList };
+
+  std::string name;
+  Type type = Type::kText;
+  std::string help;
+  std::string flag;  // the command's flag or positional argument that it stands for, or empty
+  bool required = false;
+};
+
+struct Endpoint {
+  enum class Kind : uint8_t {
+    kJob,    // runs its command in a worker
+    kWrite,  // its body is rows
+    kOther,
+  };
+
+  std::string id;
+  std::string method;
+  std::string path;  // one step may be "{id}"
+  Kind kind = Kind::kOther;
+  std::string command;  // that does the same, or empty
+  std::string summary;
+  std::vector<ApiParameter> parameters;
+  // Besides those of every result, as "name" for an integer and "name:type" for others; "?" after the type
+  // if it may be null.
+  std::string fields;
+
+  const ApiParameter* find(std::string_view name) const;
+};
+
+std::span<const Endpoint> endpoints();
+
+}  // namespace laketend::service

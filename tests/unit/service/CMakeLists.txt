@@ -1,0 +1,1 @@
+laketend_tests(service laketend_service)
