@@ -31,12 +31,13 @@ find_package(libdeflate REQUIRED)
 find_package(PostgreSQL REQUIRED)
 
 include(cmake/layers.cmake)
+include(cmake/precompiled.cmake)
 include(cmake/sanitizers.cmake)
 
+add_precompiled_headers(library_headers)
+
 foreach(layer base storage parquet avro cluster input table delta iceberg lance buffer graph ops sql service api cli)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/src/laketend/${layer}/CMakeLists.txt)
-    add_subdirectory(src/laketend/${layer})
-  endif()
+  add_subdirectory(src/laketend/${layer})
 endforeach()
 
 include(cmake/install.cmake)

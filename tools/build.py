@@ -22,6 +22,8 @@ def toolchain() -> dict[str, str]:
         "CCACHE_BASEDIR": str(REPOSITORY),
         "CCACHE_NOHASHDIR": "1",
         "CCACHE_DEPEND": "1",
+        # Without these, nothing that uses a precompiled header is cached.
+        "CCACHE_SLOPPINESS": "pch_defines,time_macros",
     }
 
 

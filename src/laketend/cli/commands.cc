@@ -1,6 +1,8 @@
 #include "laketend/cli/commands.h"
 
 #include "laketend/cli/completion.h"
+#include "laketend/cli/remote.h"
+#include "laketend/cli/serve_command.h"
 #include "laketend/cli/session.h"
 #include "laketend/cli/task_commands.h"
 
@@ -14,8 +16,9 @@ std::vector<Command> all_commands() {
   commands.push_back(sql_command());
   commands.push_back(restore_command());
   commands.append_range(task_commands());
+  commands.push_back(serve_command());
   commands.push_back(completion_command());
-  return commands;
+  return with_server_flag(std::move(commands));
 }
 
 Command on_tables(Command command, std::function<ops::Request(const Arguments&)> make_request) {

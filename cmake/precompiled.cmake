@@ -1,0 +1,30 @@
+# A quarter of the time that a source takes to compile goes to these headers, so they are compiled once.
+set(LAKETEND_COMMON_HEADERS
+  <algorithm> <array> <atomic> <chrono> <condition_variable> <deque> <functional> <map> <memory> <mutex>
+  <optional> <ranges> <set> <span> <string> <unordered_map> <unordered_set> <variant> <vector>
+  <fmt/format.h> <fmt/ranges.h>)
+
+# Precompiles the common headers and the remaining arguments, with the options of the current folder.
+function(add_precompiled_headers name)
+  file(CONFIGURE OUTPUT ${name}.cc CONTENT "")
+  add_library(${name} OBJECT ${CMAKE_CURRENT_BINARY_DIR}/${name}.cc)
+  target_link_libraries(${name} PRIVATE fmt::fmt Threads::Threads)
+  target_precompile_headers(${name} PRIVATE ${LAKETEND_COMMON_HEADERS} ${ARGN})
+  set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+endfunction()
+
+function(use_precompiled_headers target headers)
+  target_precompile_headers(${target} REUSE_FROM ${headers})
+  cmake_language(EVAL CODE "cmake_language(DEFER CALL spare_sources_with_own_options ${target})")
+endfunction()
+
+# A compiler rejects a header that was precompiled at another level of optimization.
+function(spare_sources_with_own_options target)
+  get_target_property(sources ${target} SOURCES)
+  foreach(source ${sources})
+    get_source_file_property(options ${source} COMPILE_OPTIONS)
+    if(options)
+      set_source_files_properties(${source} PROPERTIES SKIP_PRECOMPILE_HEADERS ON)
+    endif()
+  endforeach()
+endfunction()
