@@ -14,8 +14,8 @@ void manifest(std::string_view input) {
   const lance::Manifest parsed = lance::parse_manifest(input);
   const std::string written = lance::encode_manifest(parsed);
   const lance::Manifest again = lance::parse_manifest(written);
-  require(again.fragments == parsed.fragments && again.indexes == parsed.indexes && again.config == parsed.config &&
-              again.other_fields == parsed.other_fields,
+  require(again.fragments == parsed.fragments && again.indexes == parsed.indexes &&
+              again.config == parsed.config && again.other_fields == parsed.other_fields,
           "a manifest is written as it was read");
 
   static Runtime runtime({.threads = 1});
@@ -26,7 +26,8 @@ void manifest(std::string_view input) {
   table->retention().trace(table->history(), uses);
   const auto head = table->head();
   head->support_files();
-  for (const std::vector<size_t>& files : head->native_files()->plan(1 << 20).tasks) head->native_files()->task(files);
+  for (const std::vector<size_t>& files : head->native_files()->plan(1 << 20).tasks)
+    head->native_files()->task(files);
   table->retention().policy();
 }
 
@@ -35,7 +36,8 @@ void sequence(std::string_view input) {
   const auto kind = static_cast<lance::Sequence::Kind>(take_byte(input) % 2);
   const uint64_t rows = take_byte(input);
   const auto parsed = lance::Sequence::parse(kind, input, rows);
-  require(lance::Sequence::parse(kind, parsed.encode(), rows).runs() == parsed.runs(), "a sequence is written as it was read");
+  require(lance::Sequence::parse(kind, parsed.encode(), rows).runs() == parsed.runs(),
+          "a sequence is written as it was read");
 }
 
 void deletions(std::string_view input) {
@@ -48,7 +50,10 @@ void ref(std::string_view input) { lance::parse_ref(input, input.contains("paren
 }  // namespace
 
 std::vector<Target> targets() {
-  return {{"lance_manifest", manifest}, {"lance_sequence", sequence}, {"lance_deletions", deletions}, {"lance_ref", ref}};
+  return {{"lance_manifest", manifest},
+          {"lance_sequence", sequence},
+          {"lance_deletions", deletions},
+          {"lance_ref", ref}};
 }
 
 }  // namespace laketend::fuzz

@@ -33,12 +33,14 @@ class RemoteRun {
     if (arguments_.has("--all") && endpoint_.find("name") != nullptr && !arguments_.has("name")) {
       if (auto name = std::exchange(table_, std::nullopt)) arguments_.set("name", {*std::move(name)});
     }
-    for (const char* flag : {"--catalog", "--catalog-name", "--threads", "--memory-limit"}) reject_if_given(flag);
+    for (const char* flag : {"--catalog", "--catalog-name", "--threads", "--memory-limit"})
+      reject_if_given(flag);
     for (const Parameter& parameter : command.parameters) pass_on(parameter.name);
     const Settings& settings = session_.settings();
     if (endpoint_.find("text") != nullptr && !settings.json) values_.emplace_back("text", "true");
     if (endpoint_.find("verbose") != nullptr && settings.verbose) values_.emplace_back("verbose", "true");
-    if (endpoint_.id == "GetRow" && !arguments_.has("--format")) values_.emplace_back("format", settings.json ? "jsonl" : "csv");
+    if (endpoint_.id == "GetRow" && !arguments_.has("--format"))
+      values_.emplace_back("format", settings.json ? "jsonl" : "csv");
   }
 
   int run() {
@@ -54,7 +56,8 @@ class RemoteRun {
     for (const auto& table : client_.tables(root)) {
       session_.runtime().check_cancelled();
       if (table.is_graph && endpoint_.method != "GET") {
-        console_.print_error(fmt::format("warning: {} is a graph, which is changed only when it is named\n", table.name));
+        console_.print_error(
+            fmt::format("warning: {} is a graph, which is changed only when it is named\n", table.name));
       } else {
         status = ops::worse_exit_status(status, run_on(table.root, table.name));
       }
@@ -65,12 +68,14 @@ class RemoteRun {
  private:
   static const Endpoint& endpoint_for(const Command& command) {
     const auto found = std::ranges::find(service::endpoints(), command.name, &Endpoint::command);
-    if (found == service::endpoints().end()) fail(ErrorKind::kUsage, "{} does not run in a service; leave out --server", command.name);
+    if (found == service::endpoints().end())
+      fail(ErrorKind::kUsage, "{} does not run in a service; leave out --server", command.name);
     return *found;
   }
 
   void reject_if_given(const std::string& flag) const {
-    if (arguments_.has(flag)) fail(ErrorKind::kUsage, "with --server, {} is the service's policy, not the caller's", flag);
+    if (arguments_.has(flag))
+      fail(ErrorKind::kUsage, "with --server, {} is the service's policy, not the caller's", flag);
   }
 
   void pass_on(const std::string& flag) {
@@ -86,7 +91,9 @@ class RemoteRun {
   std::string read_rows() {
     if (endpoint_.kind != Endpoint::Kind::kWrite) return {};
     const auto file = arguments_.text("file");
-    if (!file) fail(ErrorKind::kUsage, "{0} takes one table and one file, or - for standard input: {0} TABLE FILE", endpoint_.command);
+    if (!file)
+      fail(ErrorKind::kUsage, "{0} takes one table and one file, or - for standard input: {0} TABLE FILE",
+           endpoint_.command);
     if (*file == "-") return {std::istreambuf_iterator<char>(std::cin), {}};
     return open_store(session_.runtime())->read(normalize_location(*file));
   }
@@ -104,7 +111,8 @@ class RemoteRun {
     } else if (!settings.quiet || is_an_answer) {
       console_.print(answer.text);
     }
-    for (const std::string& warning : answer.warnings) console_.print_error(fmt::format("warning: {}\n", warning));
+    for (const std::string& warning : answer.warnings)
+      console_.print_error(fmt::format("warning: {}\n", warning));
     if (!answer.error.empty()) console_.print_error(fmt::format("error: {}\n", answer.error));
     return answer.exit_status;
   }
@@ -124,7 +132,8 @@ std::vector<Command> with_server_flag(std::vector<Command> commands) {
   for (Command& command : commands) {
     if (!command.run) continue;
     command.run = [local = command](const Arguments& arguments, Console& console) {
-      return arguments.has("--server") ? RemoteRun(local, arguments, console).run() : local.run(arguments, console);
+      return arguments.has("--server") ? RemoteRun(local, arguments, console).run()
+                                       : local.run(arguments, console);
     };
   }
   return commands;

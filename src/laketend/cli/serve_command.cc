@@ -23,9 +23,11 @@ namespace {
 using service::Config;
 
 void choose_roots(const Settings& settings, Config& config) {
-  if (!settings.source.root.empty() || settings.source.has_catalog()) service::choose_root(config, settings.source);
+  if (!settings.source.root.empty() || settings.source.has_catalog())
+    service::choose_root(config, settings.source);
   if (config.roots.empty()) {
-    fail(ErrorKind::kUsage, "say where the tables are: -b ROOT, --catalog URI, or a section [roots.NAME] in --config FILE");
+    fail(ErrorKind::kUsage,
+         "say where the tables are: -b ROOT, --catalog URI, or a section [roots.NAME] in --config FILE");
   }
 }
 
@@ -39,11 +41,13 @@ Config configuration(const Arguments& arguments, Session& session) {
   if (arguments.has("--state")) config.state = secret_flag(arguments, "--state");
   if (!config.state.empty() && !service::is_postgres_uri(config.state)) {
     config.state = normalize_location(config.state);
-    if (!is_local(config.state)) fail(ErrorKind::kUsage, "--state takes the path of a SQLite file, or a postgresql:// URI");
+    if (!is_local(config.state))
+      fail(ErrorKind::kUsage, "--state takes the path of a SQLite file, or a postgresql:// URI");
   }
   if (arguments.has("--concurrency") || config.concurrency == 0) config.concurrency = settings.concurrency;
   if (settings.threads > 0) config.threads = settings.threads;
-  if (settings.memory_limit > 0 || config.memory_limit == 0) config.memory_limit = session.runtime().memory().limit();
+  if (settings.memory_limit > 0 || config.memory_limit == 0)
+    config.memory_limit = session.runtime().memory().limit();
   return config;
 }
 
@@ -52,14 +56,16 @@ std::string plan_text(const service::Known& table, std::span<const service::Plan
   GridRows rows;
   for (const service::PlanItem& item : plan) {
     const bool is_due = item.decision.verdict == service::Decision::Verdict::kRun;
-    rows.push_back({item.operation(), is_due ? "now" : format_date_time(to_millis(item.decision.at) * 1000, 0) + "Z",
+    rows.push_back({item.operation(),
+                    is_due ? "now" : format_date_time(to_millis(item.decision.at) * 1000, 0) + "Z",
                     item.decision.reason});
   }
-  std::string text = fmt::format("{} ({}): {}\n{}", table.target->id, facts.format, plan.empty() ? "nothing is due" : "would run",
-                                 format_grid("<<<", rows));
-  if (const auto& reclaimable = facts.previews[service::Task::kRetention]; facts.retention.empty() && reclaimable.files > 0) {
-    text += fmt::format("  No retention policy applies; one would free {} in {}.\n", format_size(reclaimable.bytes),
-                        count_of(reclaimable.files, "file"));
+  std::string text = fmt::format("{} ({}): {}\n{}", table.target->id, facts.format,
+                                 plan.empty() ? "nothing is due" : "would run", format_grid("<<<", rows));
+  if (const auto& reclaimable = facts.previews[service::Task::kRetention];
+      facts.retention.empty() && reclaimable.files > 0) {
+    text += fmt::format("  No retention policy applies; one would free {} in {}.\n",
+                        format_size(reclaimable.bytes), count_of(reclaimable.files, "file"));
   }
   return text;
 }
@@ -78,7 +84,8 @@ int show_survey(const Config& config, Session& session, Console& console) {
     } else if (table.facts->error.empty()) {
       console.print(plan_text(table, plans[id]));
     }
-    for (const std::string& warning : service::warnings_about(table)) console.print_error(fmt::format("warning: {}: {}\n", id, warning));
+    for (const std::string& warning : service::warnings_about(table))
+      console.print_error(fmt::format("warning: {}: {}\n", id, warning));
   }
   if (survey.tables.empty() && errors.empty()) console.print_error("warning: no tables were found\n");
   for (const std::string& error : errors) console.print_error(fmt::format("error: {}\n", error));
@@ -89,7 +96,8 @@ int show_valid(const Config& config, const Settings& settings, Console& console)
   if (settings.json) {
     console.print(ops::to_json({.operation = "serve"}) + '\n');
   } else if (!settings.quiet) {
-    console.print(fmt::format("{} is valid: {}, {} {}\n", config.file.empty() ? "The configuration" : config.file,
+    console.print(fmt::format("{} is valid: {}, {} {}\n",
+                              config.file.empty() ? "The configuration" : config.file,
                               count_of(std::ssize(config.roots), "root"), config.policies.size(),
                               config.policies.size() == 1 ? "policy" : "policies"));
   }
@@ -99,7 +107,8 @@ int show_valid(const Config& config, const Settings& settings, Console& console)
 int answer_inspections(const Settings& settings, Console& console) {
   // Nothing is written, so a signal may end the process at once.
   Runtime runtime({.threads = settings.threads});
-  for (std::string question; std::getline(std::cin, question);) console.print(service::answer_inspection(runtime, question) + '\n');
+  for (std::string question; std::getline(std::cin, question);)
+    console.print(service::answer_inspection(runtime, question) + '\n');
   return 0;
 }
 
@@ -126,18 +135,22 @@ int run_serve(const Arguments& arguments, Console& console) {
 }  // namespace
 
 Command serve_command() {
-  return {.name = "serve",
-          .summary = "Keep tables healthy on a schedule, with an HTTP API and a status page",
-          .details = "Drains pending writes, optimizes and checkpoints every table under -b ROOT, in --catalog, or in the "
-                     "roots of --config FILE. Deletes only where the configuration or the table has a retention policy.",
-          .parameters = {{"--listen", "HOST:PORT", "Default: 127.0.0.1:7474. Beyond loopback it needs a token"},
-                         {"--token-file", "FILE", "The token that requests must bring (default: LAKETEND_TOKEN)"},
-                         {"--state", "STATE", "History and leases: a SQLite file, or a postgresql:// database that replicas share"},
-                         {"--check", "", "Validate the configuration, and start nothing"},
-                         {"--dry-run", "", "Show what would be done, and do none of it"},
-                         {"--inspect"}},
-          .examples = {"serve -b ./lake", "serve -b s3://lake --dry-run", "serve --config laketend.toml --check"},
-          .run = run_serve};
+  return {
+      .name = "serve",
+      .summary = "Keep tables healthy on a schedule, with an HTTP API and a status page",
+      .details =
+          "Drains pending writes, optimizes and checkpoints every table under -b ROOT, in --catalog, or in "
+          "the "
+          "roots of --config FILE. Deletes only where the configuration or the table has a retention policy.",
+      .parameters = {{"--listen", "HOST:PORT", "Default: 127.0.0.1:7474. Beyond loopback it needs a token"},
+                     {"--token-file", "FILE", "The token that requests must bring (default: LAKETEND_TOKEN)"},
+                     {"--state", "STATE",
+                      "History and leases: a SQLite file, or a postgresql:// database that replicas share"},
+                     {"--check", "", "Validate the configuration, and start nothing"},
+                     {"--dry-run", "", "Show what would be done, and do none of it"},
+                     {"--inspect"}},
+      .examples = {"serve -b ./lake", "serve -b s3://lake --dry-run", "serve --config laketend.toml --check"},
+      .run = run_serve};
 }
 
 }  // namespace laketend::cli

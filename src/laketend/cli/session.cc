@@ -41,7 +41,8 @@ ops::TableSource read_source(const Arguments& arguments, const std::string& conf
   }
   if (!source.catalog_name.empty() && !source.has_catalog())
     fail(ErrorKind::kUsage, "--catalog-name needs --catalog URI");
-  const bool may_be_named = !source.root.empty() && !source.root.contains('/') && ::access(source.root.c_str(), F_OK) != 0;
+  const bool may_be_named =
+      !source.root.empty() && !source.root.contains('/') && ::access(source.root.c_str(), F_OK) != 0;
   if (!may_be_named || config_file.empty() || arguments.has("--server")) return source;
   ops::TableSource named = service::read_named_root(config_file, source.root).value_or(source);
   if (named.catalog.empty()) named.catalog = source.catalog;
@@ -98,7 +99,7 @@ std::span<const Parameter> global_parameters() {
 
 Settings::Settings(const Arguments& arguments)
     : config_file(read_config_file(arguments)),
- source(read_source(arguments, config_file)),
+      source(read_source(arguments, config_file)),
       all(arguments.has("--all")),
       json(arguments.text("--output") == "json"),
       quiet(arguments.has("--quiet")),
@@ -128,8 +129,10 @@ int Session::run(const std::optional<std::string>& table, const ops::Request& re
   }
   if (settings_.all) return run_on_all(request);
   if (!table) fail(ErrorKind::kUsage, "name a table, or use --all with -b ROOT or --catalog URI");
-  const ops::GraphAccess graphs{settings_.concurrency_is_typed ? std::optional(settings_.concurrency) : std::nullopt};
-  const ops::Report report = ops::run_request(runtime_, settings_.source, settings_.on_table.value_or(*table), request, graphs);
+  const ops::GraphAccess graphs{settings_.concurrency_is_typed ? std::optional(settings_.concurrency)
+                                                               : std::nullopt};
+  const ops::Report report =
+      ops::run_request(runtime_, settings_.source, settings_.on_table.value_or(*table), request, graphs);
   show(report);
   return report.exit_status();
 }

@@ -32,7 +32,8 @@ struct Settings {
   size_t concurrency = 0;
   bool concurrency_is_typed = false;
 
-  // For the service's workers: the table that stands for any that is named, and whether JSON holds the text too.
+  // For the service's workers: the table that stands for any that is named, and whether JSON holds the text
+  // too.
   std::optional<std::string> on_table;
   bool with_text = false;
 };

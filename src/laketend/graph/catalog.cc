@@ -39,7 +39,8 @@ std::string identity_of(const RowReader& rows, int64_t row) {
 std::string location_within(const std::string& root, std::string_view table, std::string_view path) {
   const auto is_odd = [](std::string_view step) { return step.empty() || step == "." || step == ".."; };
   if (path.empty() || std::ranges::any_of(split(path, '/'), is_odd)) {
-    fail(ErrorKind::kCorrupt, "{} puts {} at '{}', which is not inside the graph", kManifestTable, table, path);
+    fail(ErrorKind::kCorrupt, "{} puts {} at '{}', which is not inside the graph", kManifestTable, table,
+         path);
   }
   return join_location(root, path);
 }

@@ -130,7 +130,9 @@ void Graph::await_quiet() const {
   }
 }
 
-std::string Graph::branch_location(const Pin& pin) { return lance::branch_location(pin.location, pin.branch); }
+std::string Graph::branch_location(const Pin& pin) {
+  return lance::branch_location(pin.location, pin.branch);
+}
 
 std::vector<VersionId> Graph::versions_of(const Pin& pin) const {
   return lance::existing_versions(*store_, branch_location(pin));

@@ -99,7 +99,8 @@ Holds gather_holds(Graph& graph, std::span<const Hold> retained) {
     gatherer.holds.warnings.push_back(
         fmt::format("{} names version {} of the graph, which cannot be read", reason, version));
   };
-  for (const auto& tagged : lance::tagged_versions(graph.store(), join_location(graph.root(), kManifestTable))) {
+  for (const auto& tagged :
+       lance::tagged_versions(graph.store(), join_location(graph.root(), kManifestTable))) {
     hold_or_warn(tagged.branch, tagged.version, "graph tag " + tagged.tag);
   }
   for (const Hold& hold : retained) hold_or_warn({}, hold.version, hold.reason);

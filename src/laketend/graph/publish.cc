@@ -27,12 +27,14 @@ constexpr uint64_t kLongestBackoffMillis = 100;
 constexpr std::string_view kMainHeadRow = "graph_head:main";
 
 // Repeats `attempt` while other writers get there first.
-void commit_with_retries(Graph& graph, std::string_view table, const std::function<CommitOutcome()>& attempt) {
+void commit_with_retries(Graph& graph, std::string_view table,
+                         const std::function<CommitOutcome()>& attempt) {
   for (int attempts = 1;; ++attempts) {
     const CommitOutcome outcome = attempt();
     if (outcome.status == CommitStatus::kCommitted) return;
     if (outcome.status == CommitStatus::kUnknown) {
-      fail(ErrorKind::kOutcomeUnknown, "cannot tell whether the commit to {} landed: {}", table, outcome.reason);
+      fail(ErrorKind::kOutcomeUnknown, "cannot tell whether the commit to {} landed: {}", table,
+           outcome.reason);
     }
     if (attempts == kAttempts) {
       fail(ErrorKind::kConflict, "other writers kept changing {}: {}", table, outcome.reason);
@@ -104,7 +106,8 @@ lance::Batches merge_rows(const Contents& manifest, const std::vector<Row>& rows
   for (const auto& batch : manifest.batches) {
     const RowReader reader(*batch);
     for (int64_t begin = 0, row = 0; row <= batch->num_rows(); ++row) {
-      if (row < batch->num_rows() && !std::ranges::binary_search(ids, reader.text("object_id", row))) continue;
+      if (row < batch->num_rows() && !std::ranges::binary_search(ids, reader.text("object_id", row)))
+        continue;
       if (row > begin) batches.push_back(batch->Slice(begin, row - begin));
       begin = row + 1;
     }
@@ -181,7 +184,8 @@ Publication publish_compactions(Graph& graph, bool dry_run) {
   commit_with_retries(graph, kManifestTable, [&] {
     publication = {.members = graph.survey(/*wait=*/true)};
     CommitOutcome outcome;
-    graph.with_catalog([&](Catalog& catalog) { outcome = try_to_publish(graph, catalog, dry_run, publication); });
+    graph.with_catalog(
+        [&](Catalog& catalog) { outcome = try_to_publish(graph, catalog, dry_run, publication); });
     return outcome;
   });
   return publication;

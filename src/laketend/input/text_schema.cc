@@ -141,7 +141,8 @@ class Guess {
                                                                                : DateOrder::kYearFirst);
     // 1.2.10 is more often a version, and 20260423 a number, than a date.
     are_dates_ = moment && moment->nanos % 1000 == 0 && !parse_integer(text) &&
-                 !(readings.has_short_year && !options.date_order && text.find_first_not_of("0123456789.-") == std::string_view::npos);
+                 !(readings.has_short_year && !options.date_order &&
+                   text.find_first_not_of("0123456789.-") == std::string_view::npos);
     if (!are_dates_) return;
     has_times_ |= moment->has_time;
     has_offsets_ |= moment->offset_seconds.has_value();
@@ -189,7 +190,8 @@ std::vector<Field> infer_fields(const Records& records, const std::vector<std::s
   };
   records.read_header(observe);
   records.read(observe);
-  std::vector<Field> fields = rows.members(options.decimal_mark.value_or(rows.shows_decimal_commas() ? ',' : '.'));
+  std::vector<Field> fields =
+      rows.members(options.decimal_mark.value_or(rows.shows_decimal_commas() ? ',' : '.'));
   const std::vector<std::string_view> key_names(key.begin(), key.end());
   const auto keys = find_names(fields, key_names);
   for (size_t i = 0; i < fields.size(); ++i) {

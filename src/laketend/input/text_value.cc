@@ -25,7 +25,8 @@ std::optional<bool> settle_mark(Type type, std::string_view text, const Evidence
     return file.decimal_points;
   }
   // 1.234 is also how every program writes that number, so it takes a reason to doubt it.
-  if (file.decimal_commas) return has_semicolons && !file.decimal_points ? std::optional(false) : std::nullopt;
+  if (file.decimal_commas)
+    return has_semicolons && !file.decimal_points ? std::optional(false) : std::nullopt;
   if (file.decimal_points || !(has_semicolons || is_integer(type))) return true;
   return std::nullopt;
 }

@@ -151,12 +151,14 @@ SmallTable::Written SmallTable::write(const Contents& base, const Batches& rows,
   try {
     verify_written(*store_, file, head->schema, rows);
     written.commit.reason = last_check();
-    if (written.commit.reason.empty()) written.commit = try_commit(log, change_of(*head, fragment_of(file), replace));
+    if (written.commit.reason.empty())
+      written.commit = try_commit(log, change_of(*head, fragment_of(file), replace));
   } catch (const Error&) {
     discard_files(*store_, std::array{file.file.location});
     throw;
   }
-  if (written.commit.status == CommitStatus::kRejected) discard_files(*store_, std::array{file.file.location});
+  if (written.commit.status == CommitStatus::kRejected)
+    discard_files(*store_, std::array{file.file.location});
   return written;
 }
 

@@ -55,7 +55,8 @@ VersionFacts describe_version(Store& store, const std::string& location, Version
   }
   const OperationKind operation = operation_behind(store, location, manifest);
   facts.is_compaction = operation == OperationKind::kRewrite || operation == OperationKind::kReserveFragments;
-  for (const Fragment& fragment : manifest.fragments) facts.rows += fragment.physical_rows - fragment.deleted_rows();
+  for (const Fragment& fragment : manifest.fragments)
+    facts.rows += fragment.physical_rows - fragment.deleted_rows();
   return facts;
 }
 
@@ -74,7 +75,8 @@ std::vector<std::string> branch_names(Store& store, const std::string& table) {
 std::vector<TaggedVersion> tagged_versions(Store& store, const std::string& table) {
   std::vector<TaggedVersion> tags;
   for (const NamedVersion& ref : read_refs(store, table)) {
-    if (!ref.is_branch) tags.push_back({ref.name, ref.branch.value_or(""), static_cast<VersionId>(ref.version)});
+    if (!ref.is_branch)
+      tags.push_back({ref.name, ref.branch.value_or(""), static_cast<VersionId>(ref.version)});
   }
   return tags;
 }

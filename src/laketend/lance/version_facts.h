@@ -18,7 +18,7 @@ struct VersionFacts {
   std::string manifest_location;
   uint64_t manifest_size = 0;
   bool has_v2_name = false;
-  uint64_t rows = 0;          // live ones
+  uint64_t rows = 0;           // live ones
   bool is_compaction = false;  // a Rewrite, or the ReserveFragments that comes before one
 };
 

@@ -66,11 +66,13 @@ std::optional<Error> worst_failure(std::span<const Report> tables) {
     }
   }
   if (failed <= 1) return worst == nullptr ? std::nullopt : worst->error;
-  return Error(worst->error->kind(), fmt::format("{} tables failed, among them {}", failed, worst->error->what()));
+  return Error(worst->error->kind(),
+               fmt::format("{} tables failed, among them {}", failed, worst->error->what()));
 }
 
 // As on a table, a step that is refused leaves the next to run.
-MaintainResult maintain_graph(graph::Graph& graph, const MaintainOptions& options, std::vector<Report>& tables) {
+MaintainResult maintain_graph(graph::Graph& graph, const MaintainOptions& options,
+                              std::vector<Report>& tables) {
   MaintainResult result;
   result.dry_run = options.dry_run;
   result.optimize = optimize_graph(graph, {.dry_run = options.dry_run}, tables);
@@ -86,8 +88,9 @@ MaintainResult maintain_graph(graph::Graph& graph, const MaintainOptions& option
     result.retention = {{.dry_run = options.dry_run,
                          .version_before = version,
                          .version_after = version,
-                         .skipped = "a graph has no retention policy; pass --retention-hours, --older-than or "
-                                    "--keep"}};
+                         .skipped =
+                             "a graph has no retention policy; pass --retention-hours, --older-than or "
+                             "--keep"}};
     return result;
   }
   try {
@@ -135,8 +138,8 @@ void run_on_opened(graph::Graph& graph, const Request& request, bool changes, Re
 
 }  // namespace
 
-void run_on_graph(Runtime& runtime, const std::string& root, const Request& request, const GraphAccess& access,
-                  Report& report) {
+void run_on_graph(Runtime& runtime, const std::string& root, const Request& request,
+                  const GraphAccess& access, Report& report) {
   report.table = root;
   report.format = graph::kFormat;
   const bool reads = is_any_of<InfoOptions, HistoryOptions, CheckOptions>(request);

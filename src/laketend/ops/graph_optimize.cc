@@ -63,7 +63,8 @@ void publish(graph::Graph& graph, bool dry_run, std::span<Report> members, Repor
   try {
     publication = graph::publish_compactions(graph, dry_run);
   } catch (const std::exception&) {
-    rethrow_with_context("run optimize again, as Omnigraph cannot write a compacted table until that is published");
+    rethrow_with_context(
+        "run optimize again, as Omnigraph cannot write a compacted table until that is published");
   }
   for (Report& table : members) tell_of_publication(publication, table);
   manifest.outcome = OptimizeResult{{.dry_run = dry_run,
@@ -107,7 +108,8 @@ OptimizeResult total_of(std::span<const Report> tables) {
 
 }  // namespace
 
-OptimizeResult optimize_graph(graph::Graph& graph, const OptimizeOptions& options, std::vector<Report>& tables) {
+OptimizeResult optimize_graph(graph::Graph& graph, const OptimizeOptions& options,
+                              std::vector<Report>& tables) {
   if (!options.z_order_columns.empty() || !options.sort_columns.empty() || !options.where.empty()) {
     fail(ErrorKind::kUsage, "a graph's tables are only compacted; leave out the columns and the filter");
   }

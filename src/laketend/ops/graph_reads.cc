@@ -50,9 +50,9 @@ void advise(graph::Graph& graph, std::span<const graph::Member> members, InfoRes
     total.next.emplace_back("optimize", "would rewrite " + count_of(total.files_to_optimize, "file"));
   }
   if (total.reclaimable_files == 0) return;
-  total.next.emplace_back("vacuum", fmt::format("would delete {} and free {}",
-                                                count_of(total.reclaimable_files, "file"),
-                                                format_size(total.reclaimable_bytes)));
+  total.next.emplace_back(
+      "vacuum", fmt::format("would delete {} and free {}", count_of(total.reclaimable_files, "file"),
+                            format_size(total.reclaimable_bytes)));
 }
 
 std::string operation_of(const graph::Commit& commit) {
@@ -67,7 +67,8 @@ class ExistingVersions {
 
   bool has(const graph::Pin& pin) {
     auto& versions = by_location_[graph::Graph::branch_location(pin)];
-    if (!versions || (!versions->empty() && versions->back() < pin.version)) versions = graph_->versions_of(pin);
+    if (!versions || (!versions->empty() && versions->back() < pin.version))
+      versions = graph_->versions_of(pin);
     return std::ranges::binary_search(*versions, pin.version);
   }
 
@@ -87,11 +88,11 @@ void check_pins(graph::Graph& graph, CheckResult& total, std::map<std::string, s
       const std::string location = graph::Graph::branch_location(pin);
       if (sound.contains({location, pin.version})) continue;
       const auto add_problem = [&](std::string_view fault) {
-        total.problems.push_back({.file = location,
-                                  .problem = fmt::format("branch {} reads version {} of {}, which {}",
-                                                         branch.empty() ? "main" : branch, pin.version,
-                                                         pin.table, fault),
-                                  .version = pin.version});
+        total.problems.push_back(
+            {.file = location,
+             .problem = fmt::format("branch {} reads version {} of {}, which {}",
+                                    branch.empty() ? "main" : branch, pin.version, pin.table, fault),
+             .version = pin.version});
       };
       if (!existing.has(pin)) {
         add_problem("is gone");
@@ -153,7 +154,8 @@ InfoResult graph_info(graph::Graph& graph, std::vector<Report>& tables) {
 
 // The versions of `__manifest`. One can be read while every version that it pins exists.
 HistoryResult graph_history(graph::Graph& graph, const HistoryOptions& options) {
-  HistoryResult result = history(*graph.open_unpinned(join_location(graph.root(), graph::kManifestTable)), {});
+  HistoryResult result =
+      history(*graph.open_unpinned(join_location(graph.root(), graph::kManifestTable)), {});
   std::map<VersionId, std::string> operations;
   for (const graph::Commit& commit : graph.commits()) {
     if (commit.branch.empty()) operations.emplace(commit.version, operation_of(commit));
@@ -167,7 +169,8 @@ HistoryResult graph_history(graph::Graph& graph, const HistoryOptions& options) 
       item.version.operation = found->second;
     }
     if (item.state != VersionState::kReadable) continue;
-    if (std::ranges::all_of(graph.state({}, version).pins, [&](const auto& pin) { return existing.has(pin); })) {
+    if (std::ranges::all_of(graph.state({}, version).pins,
+                            [&](const auto& pin) { return existing.has(pin); })) {
       result.oldest_readable_version = version;
     } else {
       item.state = version == result.version_after ? VersionState::kDamaged : VersionState::kExpired;
@@ -203,10 +206,10 @@ CheckResult check_graph(graph::Graph& graph, const CheckOptions& options, std::v
     total.problems.append_range(part->problems);
   }
   if (!total.problems.empty()) {
-    total.failure.emplace(ErrorKind::kCorrupt,
-                          fmt::format("the graph is damaged: {}, such as: {}. Bring the files back from a backup",
-                                      count_of(std::ssize(total.problems), "problem"),
-                                      total.problems.front().problem));
+    total.failure.emplace(
+        ErrorKind::kCorrupt,
+        fmt::format("the graph is damaged: {}, such as: {}. Bring the files back from a backup",
+                    count_of(std::ssize(total.problems), "problem"), total.problems.front().problem));
   }
   return total;
 }

@@ -48,8 +48,10 @@ RetentionResult total_of(std::span<const Report> tables, bool report) {
 RetentionResult retain_graph(graph::Graph& graph, const RetentionOptions& options, bool follows_optimize,
                              std::vector<Report>& tables) {
   if (options.keep && *options.keep < graph::kFewestVersions) {
-    fail(ErrorKind::kRefused, "a graph keeps at least {} versions of each table, which its recovery may need; "
-         "raise --keep", graph::kFewestVersions);
+    fail(ErrorKind::kRefused,
+         "a graph keeps at least {} versions of each table, which its recovery may need; "
+         "raise --keep",
+         graph::kFewestVersions);
   }
   const std::vector<graph::Member> members = graph.survey(/*wait=*/true);
   try {

@@ -11,7 +11,8 @@
 // The operations on a graph. Each adds a report a table to `tables`, failed ones too, and returns the totals.
 namespace laketend::ops {
 
-OptimizeResult optimize_graph(graph::Graph& graph, const OptimizeOptions& options, std::vector<Report>& tables);
+OptimizeResult optimize_graph(graph::Graph& graph, const OptimizeOptions& options,
+                              std::vector<Report>& tables);
 
 // In a preview, `follows_optimize` says that unpublished compactions would have been published by then.
 RetentionResult retain_graph(graph::Graph& graph, const RetentionOptions& options, bool follows_optimize,

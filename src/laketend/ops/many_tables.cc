@@ -11,7 +11,8 @@ void run_on_tables(Runtime& runtime, const TableSource& source, std::span<const 
                    const Request& request, size_t concurrency, const std::function<void(Report)>& deliver) {
   std::mutex mutex;
   for_each_concurrently(names.size(), concurrency, [&](size_t i) {
-    Report report = run_request(runtime, source, names[i], request, {.concurrency = concurrency, .named = false});
+    Report report =
+        run_request(runtime, source, names[i], request, {.concurrency = concurrency, .named = false});
     const std::scoped_lock lock(mutex);
     deliver(std::move(report));
   });

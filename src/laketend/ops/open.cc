@@ -91,7 +91,8 @@ std::string suggest_sibling(Store& store, const std::string& location) {
          is_local(location) ? "the path does not exist" : "it holds no table's metadata",
          suggestion.empty() ? "; check the name, -b and --catalog" : suggestion);
   }
-  if (name_of(location) == "_delta_log" || name_of(location) == "metadata" || name_of(location) == "_versions") {
+  if (name_of(location) == "_delta_log" || name_of(location) == "metadata" ||
+      name_of(location) == "_versions") {
     fail(ErrorKind::kNotFound, "{} is not a table; name the folder above it, {}", location,
          parent_of(location));
   }
@@ -106,7 +107,8 @@ std::optional<std::vector<std::string>> search_folder(Store& store, const std::s
   if (delta::is_table(store, location) || iceberg::is_table(store, location)) return std::nullopt;
   std::vector<std::string> folders = folders_in(store, location);
   if (is_lance_dataset(folders) || std::ranges::contains(folders, "_delta_log")) return std::nullopt;
-  if (std::ranges::contains(folders, graph::kManifestTable) && graph::is_graph(store, location)) return std::nullopt;
+  if (std::ranges::contains(folders, graph::kManifestTable) && graph::is_graph(store, location))
+    return std::nullopt;
   std::erase_if(folders,
                 [](const std::string& name) { return name.starts_with('.') || name.starts_with('_'); });
   for (std::string& name : folders) name = join_location(location, name);

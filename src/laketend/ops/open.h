@@ -39,9 +39,9 @@ std::unique_ptr<Table> open_table(Runtime& runtime, const TableSource& source, c
 
 bool is_graph(Runtime& runtime, const TableSource& source, const std::string& name);
 
-// Sorted names for open_table of every table or graph in the catalog or under the root, but not inside another table,
-// a hidden folder or a link. A folder that cannot be searched is included, so that opening it says why.
-// A folder for which `is_known` is true, on any thread, is taken for a table without a look.
+// Sorted names for open_table of every table or graph in the catalog or under the root, but not inside
+// another table, a hidden folder or a link. A folder that cannot be searched is included, so that opening it
+// says why. A folder for which `is_known` is true, on any thread, is taken for a table without a look.
 std::vector<std::string> find_tables(Runtime& runtime, const TableSource& source,
                                      const std::function<bool(const std::string&)>& is_known = {});
 

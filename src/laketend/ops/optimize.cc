@@ -51,7 +51,8 @@ void drop_unused_deletes(Table& table, const std::shared_ptr<const Snapshot>& sn
 
 }  // namespace
 
-StagedOptimize::StagedOptimize(Table& table, const OptimizeOptions& options) : table_(&table), options_(&options) {
+StagedOptimize::StagedOptimize(Table& table, const OptimizeOptions& options)
+    : table_(&table), options_(&options) {
   result_.dry_run = options.dry_run;
   stage();
 }

@@ -127,9 +127,10 @@ std::string_view operation_name(const Request& request) {
 
 Report run_request(Runtime& runtime, const TableSource& source, const std::string& name,
                    const Request& request, const GraphAccess& graphs) {
-  return run(runtime, source, name, operation_name(request), is_dry_run(request),
-             [&](Table& table) { return perform(table, request); },
-             [&](const std::string& root, Report& report) { run_on_graph(runtime, root, request, graphs, report); });
+  return run(
+      runtime, source, name, operation_name(request), is_dry_run(request),
+      [&](Table& table) { return perform(table, request); },
+      [&](const std::string& root, Report& report) { run_on_graph(runtime, root, request, graphs, report); });
 }
 
 Report run_operation(Runtime& runtime, const TableSource& source, const std::string& name,

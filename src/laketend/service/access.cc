@@ -42,7 +42,8 @@ std::string read_token(const std::string& file, const char* variable) {
     token = trim(value);
   }
   if (!std::ranges::all_of(token, [](char c) { return c > ' ' && c <= '~'; })) {
-    fail(ErrorKind::kUsage, "the token in {} must be one word of printable ASCII", file.empty() ? variable : file);
+    fail(ErrorKind::kUsage, "the token in {} must be one word of printable ASCII",
+         file.empty() ? variable : file);
   }
   return token;
 }
@@ -68,10 +69,13 @@ Access::Access(const Config& config)
          "other machines can reach {}, so the service needs a token there; set LAKETEND_TOKEN or token_file",
          config.listen.host);
   }
-  if (!token_.empty() && token_ == read_token_) fail(ErrorKind::kUsage, "the read-only token must differ from the other");
+  if (!token_.empty() && token_ == read_token_)
+    fail(ErrorKind::kUsage, "the read-only token must differ from the other");
 }
 
-bool Access::is_allowed_host(std::string_view host) const { return std::ranges::contains(allowed_hosts_, host); }
+bool Access::is_allowed_host(std::string_view host) const {
+  return std::ranges::contains(allowed_hosts_, host);
+}
 
 void Access::check_host(const Request& request) const {
   // There the token stops a page that has pointed its own name at us, and our names cannot be guessed.

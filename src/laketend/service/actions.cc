@@ -24,7 +24,8 @@ struct Intent {
 
 Intent command_intent(const Parameters& parameters) {
   const Endpoint& endpoint = parameters.endpoint();
-  const bool previews = parameters.is_on("dry_run") || (endpoint.find("confirm") != nullptr && !parameters.is_on("confirm"));
+  const bool previews =
+      parameters.is_on("dry_run") || (endpoint.find("confirm") != nullptr && !parameters.is_on("confirm"));
   Intent intent{parameters.text("table"), {endpoint.command}, endpoint.method != "GET" && !previews};
   for (const ApiParameter& parameter : endpoint.parameters) {
     if (parameter.flag.empty()) continue;
@@ -55,7 +56,8 @@ Intent sql_intent(const Parameters& parameters) {
   if (const auto* vacuum = std::get_if<ops::RetentionOptions>(&statement.request)) {
     intent.call = {"vacuum"};
     if (vacuum->older_than)
-      intent.call.add("--retention-hours", std::to_string(std::chrono::ceil<std::chrono::hours>(*vacuum->older_than).count()));
+      intent.call.add("--retention-hours",
+                      std::to_string(std::chrono::ceil<std::chrono::hours>(*vacuum->older_than).count()));
     if (vacuum->dry_run) intent.call.flags.emplace_back("--dry-run");
     intent.changes_table = !vacuum->dry_run;
   }
@@ -63,7 +65,8 @@ Intent sql_intent(const Parameters& parameters) {
 }
 
 Target reach(Parts& parts, const Parameters& parameters, const std::string& table, bool may_create = false) {
-  return reach_table(parts.runtime, parts.config, parts.inventory, {parameters.text("root"), table, may_create});
+  return reach_table(parts.runtime, parts.config, parts.inventory,
+                     {parameters.text("root"), table, may_create});
 }
 
 Json report_json(const ops::Report& report) {
@@ -72,7 +75,9 @@ Json report_json(const ops::Report& report) {
   return json;
 }
 
-int http_status(const ops::Report& report) { return report.error ? service::http_status(report.error->kind()) : 200; }
+int http_status(const ops::Report& report) {
+  return report.error ? service::http_status(report.error->kind()) : 200;
+}
 
 std::pair<ops::ScanFormat, std::string> row_format(const std::string& name) {
   if (name.empty() || name == "jsonl") return {ops::ScanFormat::kJsonLines, "application/x-ndjson"};
@@ -95,10 +100,14 @@ Response start_job(Parts& parts, const Parameters& parameters, Role role) {
   if (parameters.is_on("text")) intent.call.flags.emplace_back("--with-text");
   if (parameters.is_on("verbose")) intent.call.flags.emplace_back("--verbose");
   Order order{reach(parts, parameters, intent.table), std::move(intent.call), intent.changes_table,
-              is_sql ? parameters.text("statement") : intent.changes_table ? "" : "changes nothing"};
+              is_sql                 ? parameters.text("statement")
+              : intent.changes_table ? ""
+                                     : "changes nothing"};
   apply_policy(*order.target.policy, order.call);
   if (order.changes_table)
-    order.on_end = [&inventory = parts.inventory, id = order.target.id](const Job&) { inventory.invalidate(id); };
+    order.on_end = [&inventory = parts.inventory, id = order.target.id](const Job&) {
+      inventory.invalidate(id);
+    };
 
   if (parameters.is_on("wait", true)) return result_response(parts.jobs.run(std::move(order)));
   const Job job = parts.jobs.submit(std::move(order));
@@ -115,8 +124,10 @@ Response write_rows(Parts& parts, const Parameters& parameters, std::string body
   }
   const std::vector<std::string> key = parameters.all("key");
   const Target target = reach(parts, parameters, parameters.text("table"), is_upsert && !key.empty());
-  const auto rows = std::make_shared<const input::Input>(input::Input::from_bytes("the request body", std::move(body), reading));
-  const ops::Report report = parts.keyed.write(target, {is_upsert ? ops::WriteKind::kUpsert : ops::WriteKind::kDelete, rows, key});
+  const auto rows = std::make_shared<const input::Input>(
+      input::Input::from_bytes("the request body", std::move(body), reading));
+  const ops::Report report =
+      parts.keyed.write(target, {is_upsert ? ops::WriteKind::kUpsert : ops::WriteKind::kDelete, rows, key});
   Json json = report_json(report);
   if (parameters.is_on("text")) json["text"] = parts.report_text(report, parameters.is_on("verbose"));
   return {http_status(report), to_text(json)};
@@ -125,12 +136,13 @@ Response write_rows(Parts& parts, const Parameters& parameters, std::string body
 Response read_rows(Parts& parts, const Parameters& parameters) {
   const auto [format, content_type] = row_format(parameters.text("format"));
   std::string rows;
-  ops::GetOptions options{.where = parameters.all("where"), .format = format, .sink = [&](std::string_view bytes) {
-                            rows += bytes;
-                            if (rows.size() <= parts.config.max_body) return;
-                            fail(ErrorKind::kRefused, "the rows that match are over {}, the service's max_body",
-                                 format_size(parts.config.max_body));
-                          }};
+  ops::GetOptions options{
+      .where = parameters.all("where"), .format = format, .sink = [&](std::string_view bytes) {
+        rows += bytes;
+        if (rows.size() <= parts.config.max_body) return;
+        fail(ErrorKind::kRefused, "the rows that match are over {}, the service's max_body",
+             format_size(parts.config.max_body));
+      }};
   if (const std::string version = parameters.text("as_of_version"); !version.empty()) {
     options.version = parse_integer(version);
     if (!options.version) fail(ErrorKind::kUsage, "as_of_version: '{}' is not a version", version);

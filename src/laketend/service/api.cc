@@ -42,7 +42,9 @@ class Share {
 HttpError overloaded() { return {429, "the service is busy; nothing was done, so try again shortly"}; }
 
 std::string read_body(const Request& request, uint64_t limit, Share& memory) {
-  const auto too_large = [&] { return HttpError{413, fmt::format("the body is over {}; send less at a time", format_size(limit))}; };
+  const auto too_large = [&] {
+    return HttpError{413, fmt::format("the body is over {}; send less at a time", format_size(limit))};
+  };
   if (std::cmp_greater(parse_integer(request.header("content-length")).value_or(0), limit)) throw too_large();
   if (request.header("content-type").starts_with("multipart/") || !request.header("content-encoding").empty())
     throw HttpError{415, "send the body as it is: not compressed, and not as a form"};
@@ -83,7 +85,8 @@ const Endpoint& find_endpoint(const Request& request, std::string& id) {
     others.push_back(endpoint.method);
   }
   if (!others.empty()) throw HttpError{405, "this path takes " + join(others, ", ")};
-  throw HttpError{404, "there is no such endpoint; /v1/openapi.json lists them, and restore is a statement for /v1/sql"};
+  throw HttpError{
+      404, "there is no such endpoint; /v1/openapi.json lists them, and restore is a statement for /v1/sql"};
 }
 
 }  // namespace
@@ -104,10 +107,17 @@ Response Api::handle(const Request& request) noexcept {
   response.headers.emplace_back("X-Content-Type-Options", "nosniff");
   response.headers.emplace_back("Cache-Control", "no-store");
 
-  parts_.metrics.add("http_requests_total", {{"operation", operation}, {"status", std::to_string(response.status)}});
+  parts_.metrics.add("http_requests_total",
+                     {{"operation", operation}, {"status", std::to_string(response.status)}});
   parts_.metrics.add("http_request_seconds_total", {{"operation", operation}}, stopwatch.seconds());
-  log_event(response.status >= 500 ? Level::kError : response.status >= 400 ? Level::kInfo : Level::kDebug, "request",
-            {{"method", request.method}, {"path", request.path}, {"status", int64_t{response.status}}, {"peer", request.peer},
+  log_event(response.status >= 500   ? Level::kError
+            : response.status >= 400 ? Level::kInfo
+                                     : Level::kDebug,
+            "request",
+            {{"method", request.method},
+             {"path", request.path},
+             {"status", int64_t{response.status}},
+             {"peer", request.peer},
              {"seconds", stopwatch.seconds()}});
   return response;
 }

@@ -17,7 +17,8 @@ constexpr Duration kFirstPause{200};
 
 std::string query_of(const Values& values) {
   std::string query;
-  for (const auto& [name, value] : values) query += (query.empty() ? "?" : "&") + name + "=" + percent_encode(value);
+  for (const auto& [name, value] : values)
+    query += (query.empty() ? "?" : "&") + name + "=" + percent_encode(value);
   return query;
 }
 
@@ -70,7 +71,8 @@ Client::Client(std::string url) : url_(std::move(url)) {
   }
 }
 
-Client::Reply Client::send(const std::string& method, const std::string& target, std::string_view body) const {
+Client::Reply Client::send(const std::string& method, const std::string& target,
+                           std::string_view body) const {
   HttpRequest request{.method = method, .url = url_ + target, .body = body, .at_most_once = method != "GET"};
   if (!token_.empty()) request.headers.push_back("Authorization: Bearer " + token_);
   if (method == "POST") request.headers.emplace_back("Content-Type: application/octet-stream");
@@ -81,24 +83,29 @@ Client::Reply Client::send(const std::string& method, const std::string& target,
   }
   if (response.status == 0) {
     const bool in_doubt = method != "GET" && response.sends > 0;
-    fail(in_doubt ? ErrorKind::kOutcomeUnknown : ErrorKind::kFailed, "the service at {} did not answer{}: {}", url_,
-         in_doubt ? ", and may have done the work" : "", response.failure);
+    fail(in_doubt ? ErrorKind::kOutcomeUnknown : ErrorKind::kFailed, "the service at {} did not answer{}: {}",
+         url_, in_doubt ? ", and may have done the work" : "", response.failure);
   }
-  if (response.ok() && !response.header("content-type").starts_with("application/json") && target.starts_with("/v1/row?")) {
+  if (response.ok() && !response.header("content-type").starts_with("application/json") &&
+      target.starts_with("/v1/row?")) {
     return {response.status, Json(), std::move(response.body)};
   }
   Json json = parse_object(response.body);
   if (!json.is_object() || (!response.ok() && !json.contains("exit_status")))
-    fail(ErrorKind::kFailed, "{} answered with status {}, but not as a laketend service does", url_, response.status);
-  if (response.status == 401) json["error"] = json.value("error", "") + "; the command line takes it from LAKETEND_TOKEN";
+    fail(ErrorKind::kFailed, "{} answered with status {}, but not as a laketend service does", url_,
+         response.status);
+  if (response.status == 401)
+    json["error"] = json.value("error", "") + "; the command line takes it from LAKETEND_TOKEN";
   return {response.status, std::move(json)};
 }
 
-Answer Client::call(const Endpoint& endpoint, Values values, std::string_view rows, const std::function<bool()>& interrupted) const {
+Answer Client::call(const Endpoint& endpoint, Values values, std::string_view rows,
+                    const std::function<bool()>& interrupted) const {
   const bool is_job = endpoint.kind == Endpoint::Kind::kJob;
   if (is_job) values.emplace_back("wait", "false");
-  Reply reply = is_job && endpoint.method == "POST" ? send("POST", endpoint.path, body_of(endpoint, values))
-                                                    : send(endpoint.method, endpoint.path + query_of(values), rows);
+  Reply reply = is_job && endpoint.method == "POST"
+                    ? send("POST", endpoint.path, body_of(endpoint, values))
+                    : send(endpoint.method, endpoint.path + query_of(values), rows);
   if (reply.json.is_null()) return {.text = std::move(reply.rows)};
   if (reply.status != 202) return answer_in(std::move(reply.json));
 
@@ -117,7 +124,8 @@ Answer Client::call(const Endpoint& endpoint, Values values, std::string_view ro
 
 std::vector<Client::Listed> Client::tables(const std::string& root) const {
   const Reply reply = send("GET", "/v1/stats" + (root.empty() ? "" : query_of({{"root", root}})), "");
-  if (reply.status != 200) fail(reply.status == 401 ? ErrorKind::kRefused : ErrorKind::kFailed, "{}", reply.json.value("error", ""));
+  if (reply.status != 200)
+    fail(reply.status == 401 ? ErrorKind::kRefused : ErrorKind::kFailed, "{}", reply.json.value("error", ""));
   for (const Json& status : reply.json.at("roots")) {
     if (!status.value("error", "").empty()) fail(ErrorKind::kFailed, "{}", status.value("error", ""));
   }

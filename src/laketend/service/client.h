@@ -26,7 +26,8 @@ class Client {
   explicit Client(std::string url);
 
   // A job is followed to its end, and is cancelled once `interrupted` is true.
-  Answer call(const Endpoint& endpoint, Values values, std::string_view rows, const std::function<bool()>& interrupted) const;
+  Answer call(const Endpoint& endpoint, Values values, std::string_view rows,
+              const std::function<bool()>& interrupted) const;
 
   struct Listed {
     std::string root;

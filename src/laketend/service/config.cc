@@ -18,7 +18,7 @@ using namespace std::chrono_literals;
 
 constexpr Duration kShortestPoll = 10ms;
 constexpr Duration kLocalPoll = 5s;
-constexpr Duration kRemotePoll = 60s;  // requests cost money there
+constexpr Duration kRemotePoll = 60s;                             // requests cost money there
 constexpr Duration kLongestBudgetWindow = std::chrono::days(30);  // as long as jobs are remembered
 constexpr int64_t kMostThreads = 4096;
 constexpr int64_t kLargestCount = 1'000'000'000;
@@ -29,7 +29,9 @@ TomlValue read_toml(const std::string& file) {
   return parse_toml(*text, file);
 }
 
-bool is_name_character(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '-' || c == '_'; }
+bool is_name_character(char c) {
+  return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '-' || c == '_';
+}
 
 Duration default_poll(const Config& config, const ops::TableSource& source) {
   const bool on_disk = is_local(source.root) || source.catalog.starts_with("sqlite");
@@ -48,21 +50,24 @@ Root read_root(const Config& config, const TomlValue& table) {
     section.reject(table.key, "a root's name is made of letters, digits, - and _");
   const ops::TableSource source{section.path("location").value_or(""), section.secret("catalog").value_or(""),
                                 section.text("catalog_name").value_or("")};
-  if (source.root.empty() != source.has_catalog()) section.reject(table.key, "a root has either a location or a catalog");
+  if (source.root.empty() != source.has_catalog())
+    section.reject(table.key, "a root has either a location or a catalog");
   if (!source.root.empty() && !is_local(source.root) && !source.root.starts_with("s3://"))
     section.reject("location", "must be a path or an s3:// URL");
   if (source.has_catalog() && !source.catalog.contains(":/"))
     section.reject("catalog", "must be sqlite:///FILE, postgresql://..., http(s)://... or none");
-  if (!source.catalog_name.empty() && !source.has_catalog()) section.reject("catalog_name", "needs a catalog");
+  if (!source.catalog_name.empty() && !source.has_catalog())
+    section.reject("catalog_name", "needs a catalog");
   // Otherwise one table would have two names, and so two maintainers.
   for (const Root& other : config.roots) {
-    if (overlap(other.source, source)) section.reject(table.key, "shares tables with the root '" + other.name + "'");
+    if (overlap(other.source, source))
+      section.reject(table.key, "shares tables with the root '" + other.name + "'");
   }
   return {table.key, source, section.duration("poll", kShortestPoll).value_or(default_poll(config, source))};
 }
 
-std::optional<ConfigSection> read_task(const ConfigSection& parent, const std::string& key, std::vector<std::string> known,
-                                       Schedule& schedule) {
+std::optional<ConfigSection> read_task(const ConfigSection& parent, const std::string& key,
+                                       std::vector<std::string> known, Schedule& schedule) {
   known.insert(known.begin(), "schedule");
   auto section = parent.section(key, known);
   if (section) section->parse("schedule", [&](const std::string& text) { schedule = parse_schedule(text); });
@@ -70,10 +75,10 @@ std::optional<ConfigSection> read_task(const ConfigSection& parent, const std::s
 }
 
 void read_optimize(const ConfigSection& parent, Policy& policy) {
-  const auto section =
-      read_task(parent, "optimize",
-                {"z_order", "sort", "where", "target_size", "compression", "verify", "min_files", "budget", "budget_window"},
-                policy.schedules[Task::kOptimize]);
+  const auto section = read_task(parent, "optimize",
+                                 {"z_order", "sort", "where", "target_size", "compression", "verify",
+                                  "min_files", "budget", "budget_window"},
+                                 policy.schedules[Task::kOptimize]);
   if (!section) return;
   ops::OptimizeOptions& options = policy.optimize;
   options.z_order_columns = section->list("z_order");
@@ -96,7 +101,8 @@ void read_optimize(const ConfigSection& parent, Policy& policy) {
   }
 }
 
-void read_retention(const ConfigSection& parent, ops::RetentionPreset preset, std::vector<std::string> known, Policy& policy) {
+void read_retention(const ConfigSection& parent, ops::RetentionPreset preset, std::vector<std::string> known,
+                    Policy& policy) {
   const std::string key(ops::preset_name(preset));
   known.insert(known.end(), {"retain_from", "retain_query"});
   const auto section = read_task(parent, key, std::move(known), policy.schedules[Task::kRetention]);
@@ -111,7 +117,8 @@ void read_retention(const ConfigSection& parent, ops::RetentionPreset preset, st
   if (const auto hours = section->integer("retention_hours", 0, kLargestCount))
     options.older_than = std::chrono::hours(*hours);
   if (options.retain_from.empty() != options.retain_query.empty())
-    section->reject(options.retain_from.empty() ? "retain_query" : "retain_from", "retain_from and retain_query need each other");
+    section->reject(options.retain_from.empty() ? "retain_query" : "retain_from",
+                    "retain_from and retain_query need each other");
   if (!options.retain_from.empty() && !is_postgres_uri(options.retain_from))
     section->reject("retain_from", "must be a postgresql:// URI");
   policy.retention = std::move(options);
@@ -121,18 +128,22 @@ Policy read_policy(const Config& config, const TomlValue& table) {
   const ConfigSection section(config.file, table,
                               {"tables", "compact", "optimize", "checkpoint", "vacuum", "expire", "cleanup"});
   Policy policy{.tables = section.list("tables")};
-  if (policy.tables.empty()) section.reject("tables", R"(a policy needs names or patterns, such as tables = ["*"])");
+  if (policy.tables.empty())
+    section.reject("tables", R"(a policy needs names or patterns, such as tables = ["*"])");
   policy.name = join(policy.tables, ", ");
   for (const Policy& earlier : config.policies) {
     for (const std::string& pattern : policy.tables) {
-      const bool shadowed = pattern.find_first_of("*?[") != std::string::npos && std::ranges::contains(earlier.tables, "*");
+      const bool shadowed =
+          pattern.find_first_of("*?[") != std::string::npos && std::ranges::contains(earlier.tables, "*");
       if (shadowed || std::ranges::contains(earlier.tables, pattern))
-        section.reject("tables", "'" + pattern + "' would never apply: a table takes only the first policy that matches");
+        section.reject("tables", "'" + pattern +
+                                     "' would never apply: a table takes only the first policy that matches");
     }
   }
   read_task(section, "compact", {}, policy.schedules[Task::kCompact]);
   read_optimize(section, policy);
-  if (const auto checkpoint = read_task(section, "checkpoint", {"clean_log"}, policy.schedules[Task::kCheckpoint]))
+  if (const auto checkpoint =
+          read_task(section, "checkpoint", {"clean_log"}, policy.schedules[Task::kCheckpoint]))
     policy.clean_log = checkpoint->boolean("clean_log");
   read_retention(section, ops::RetentionPreset::kVacuum, {"retention_hours"}, policy);
   read_retention(section, ops::RetentionPreset::kExpire, {"older_than", "keep", "if_policy"}, policy);
@@ -148,7 +159,8 @@ void read_settings(const ConfigSection& top, Config& config) {
   config.tls_certificate = top.path("tls_certificate").value_or("");
   config.tls_key = top.path("tls_key").value_or("");
   if (config.tls_certificate.empty() != config.tls_key.empty())
-    top.reject(config.tls_key.empty() ? "tls_certificate" : "tls_key", "tls_certificate and tls_key need each other");
+    top.reject(config.tls_key.empty() ? "tls_certificate" : "tls_key",
+               "tls_certificate and tls_key need each other");
   config.max_body = top.size("max_body", kKiB).value_or(config.max_body);
   config.max_requests = top.integer("max_requests", 1, kMostThreads).value_or(config.max_requests);
   if (const auto state = top.secret("state")) {
@@ -175,16 +187,18 @@ Config read_config(const std::string& file) {
   Config config{.file = file};
   const TomlValue document = read_toml(file);
   const ConfigSection top(file, document,
-                          {"roots", "policy", "listen", "allowed_hosts", "token_file", "read_token_file", "tls_certificate",
-                           "tls_key", "max_body", "max_requests", "state", "lease", "poll", "concurrency", "threads",
-                           "memory_limit", "job_timeout"});
+                          {"roots", "policy", "listen", "allowed_hosts", "token_file", "read_token_file",
+                           "tls_certificate", "tls_key", "max_body", "max_requests", "state", "lease", "poll",
+                           "concurrency", "threads", "memory_limit", "job_timeout"});
   read_settings(top, config);
   if (const TomlValue* const roots = top.find("roots")) {
-    if (roots->kind != TomlValue::Kind::kTable) top.reject("roots", "write each root as a section [roots.NAME]");
+    if (roots->kind != TomlValue::Kind::kTable)
+      top.reject("roots", "write each root as a section [roots.NAME]");
     for (const TomlValue& root : roots->items) config.roots.push_back(read_root(config, root));
   }
   if (const TomlValue* const policies = top.find("policy")) {
-    if (policies->kind != TomlValue::Kind::kArray) top.reject("policy", "write each policy as a section [[policy]]");
+    if (policies->kind != TomlValue::Kind::kArray)
+      top.reject("policy", "write each policy as a section [[policy]]");
     for (const TomlValue& policy : policies->items) config.policies.push_back(read_policy(config, policy));
   }
   return config;
@@ -201,7 +215,9 @@ std::optional<ops::TableSource> read_named_root(const std::string& file, std::st
 
 void choose_root(Config& config, ops::TableSource source) {
   if (!source.has_catalog()) source.root = ops::root_location_of(source);
-  std::erase_if(config.roots, [&](const Root& root) { return root.source.root != source.root || !overlap(root.source, source); });
+  std::erase_if(config.roots, [&](const Root& root) {
+    return root.source.root != source.root || !overlap(root.source, source);
+  });
   if (!config.roots.empty()) return;
   std::string name = source.has_catalog() ? source.catalog_name : std::string(name_of(source.root));
   std::ranges::replace_if(name, std::not_fn(is_name_character), '_');

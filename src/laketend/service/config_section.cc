@@ -15,7 +15,8 @@ namespace laketend::service {
 
 using Kind = TomlValue::Kind;
 
-ConfigSection::ConfigSection(const std::string& file, const TomlValue& table, const std::vector<std::string>& known)
+ConfigSection::ConfigSection(const std::string& file, const TomlValue& table,
+                             const std::vector<std::string>& known)
     : file_(&file), table_(&table) {
   if (table.kind != Kind::kTable) {
     fail(ErrorKind::kUsage, "{}:{}: {} must be a section, with keys among: {}", file, table.line,
@@ -45,7 +46,8 @@ const TomlValue* ConfigSection::typed(const std::string& key, Kind kind, const s
   return value;
 }
 
-std::optional<ConfigSection> ConfigSection::section(const std::string& key, const std::vector<std::string>& known) const {
+std::optional<ConfigSection> ConfigSection::section(const std::string& key,
+                                                    const std::vector<std::string>& known) const {
   const TomlValue* const value = find(key);
   if (value == nullptr) return std::nullopt;
   return ConfigSection(*file_, *value, known);
@@ -101,7 +103,8 @@ std::optional<Duration> ConfigSection::duration(const std::string& key, Duration
   std::optional<Duration> value;
   parse(key, [&](const std::string& written) {
     // As milliseconds, "7" would expire nearly everything.
-    if (parse_double(written).value_or(0) != 0) fail(ErrorKind::kUsage, "'{0}' needs a unit, as in {0}d", written);
+    if (parse_double(written).value_or(0) != 0)
+      fail(ErrorKind::kUsage, "'{0}' needs a unit, as in {0}d", written);
     value = parse_duration(written);
   });
   if (value && *value < least) reject(key, "must be at least " + format_duration(least));

@@ -31,16 +31,17 @@ std::string describe(Task task, const Preview& preview) {
     case Task::kCompact:
       return "apply " + count_of(preview.count, "pending write");
     case Task::kOptimize:
-      return fmt::format("rewrite {} ({}) into about {}", count_of(preview.files, "file"), format_size(preview.bytes),
-                         format_count(preview.count));
+      return fmt::format("rewrite {} ({}) into about {}", count_of(preview.files, "file"),
+                         format_size(preview.bytes), format_count(preview.count));
     case Task::kCheckpoint:
-      return preview.files > 0 ? "remove " + count_of(preview.files, "expired log file") : "pack the metadata";
+      return preview.files > 0 ? "remove " + count_of(preview.files, "expired log file")
+                               : "pack the metadata";
     case Task::kRetention:
       break;
   }
   if (!preview.has_work) return "apply the retention policy";
-  return fmt::format("drop {} and {} ({})", count_of(preview.count, "version"), count_of(preview.files, "file"),
-                     format_size(preview.bytes));
+  return fmt::format("drop {} and {} ({})", count_of(preview.count, "version"),
+                     count_of(preview.files, "file"), format_size(preview.bytes));
 }
 
 // The benefit is in files that readers no longer open, and the cost in seconds, both roughly.
@@ -72,7 +73,8 @@ Timestamp when_optimize_pays(const Situation& situation, const TaskRecord& recor
     at = std::min(situation.changed + kPollsUntilQuiet * situation.poll,
                   std::max(record.settled, situation.first_seen) + kLongestDeferral);
   }
-  if (plan.bytes > files_saved(plan) * kBytesWorthOneFile) at = std::max(at, record.settled + kBetweenCostlyRewrites);
+  if (plan.bytes > files_saved(plan) * kBytesWorthOneFile)
+    at = std::max(at, record.settled + kBetweenCostlyRewrites);
   return at;
 }
 
@@ -91,7 +93,8 @@ Decision decide(const Situation& situation, Task task, const TaskRecord& record)
   const Schedule& schedule = situation.policy.schedules[task];
   const Facts& facts = situation.facts;
   const Preview& preview = facts.previews[task];
-  if (schedule.kind == Kind::kNever || !facts.error.empty() || (task == Task::kRetention && facts.retention.empty()))
+  if (schedule.kind == Kind::kNever || !facts.error.empty() ||
+      (task == Task::kRetention && facts.retention.empty()))
     return {};
   const bool is_cron = schedule.kind == Kind::kCron;
   if (is_cron && record.settled == Timestamp()) return {Verdict::kSettle};
@@ -110,7 +113,8 @@ Decision decide(const Situation& situation, Task task, const TaskRecord& record)
   if (const Timestamp at = std::max(due, record.not_before); at > situation.now) {
     decision.verdict = Verdict::kLater;
     decision.at = at;
-    if (record.setbacks > 0) decision.reason += "; backing off after " + count_of(record.setbacks, "fruitless run");
+    if (record.setbacks > 0)
+      decision.reason += "; backing off after " + count_of(record.setbacks, "fruitless run");
   }
   return decision;
 }
@@ -123,7 +127,8 @@ double priority(double worth, Duration waited) {
 
 Duration back_off(Duration poll, int64_t setbacks) {
   constexpr int64_t kMostDoublings = 24;
-  return std::min(std::min(poll, kLongestBackOff) * (int64_t{1} << std::min(setbacks, kMostDoublings)), kLongestBackOff);
+  return std::min(std::min(poll, kLongestBackOff) * (int64_t{1} << std::min(setbacks, kMostDoublings)),
+                  kLongestBackOff);
 }
 
 TaskRecord after_job(TaskRecord record, const Schedule& schedule, Duration poll, const Job& job) {

@@ -28,8 +28,8 @@ struct Decision {
 
   Verdict verdict = Verdict::kNothing;
   std::string reason;
-  Timestamp at{};    // of kLater, if nothing changes; zero if unknown
-  double worth = 0;  // benefit over cost
+  Timestamp at{};     // of kLater, if nothing changes; zero if unknown
+  double worth = 0;   // benefit over cost
   int64_t bytes = 0;  // that it would rewrite
 };
 

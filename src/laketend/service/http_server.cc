@@ -135,7 +135,8 @@ void HttpServer::start(std::function<Response(const Request&)> handle) {
   server.set_pre_routing_handler([handle](const httplib::Request& request, httplib::Response& response) {
     const bool routable =
         request.path.size() <= kLongestRoutedPath && request.path.find_first_of("\r\n") == std::string::npos;
-    if (request.method == "POST" && routable && httplib::detail::expect_content(request)) return Handled::Unhandled;
+    if (request.method == "POST" && routable && httplib::detail::expect_content(request))
+      return Handled::Unhandled;
     deliver(handle(convert(request, nullptr)), response);
     return Handled::Handled;
   });

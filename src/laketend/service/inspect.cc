@@ -17,8 +17,9 @@ namespace laketend::service {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Preview, has_work, files, bytes, count, error, refused)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(PerTask<Preview>, items)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts, error, format, is_graph, version, files, bytes, is_keyed, last_segment, previews,
-                                   retention, cleans_log, warnings, details, seconds, retention_seconds)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Facts, error, format, is_graph, version, files, bytes, is_keyed,
+                                   last_segment, previews, retention, cleans_log, warnings, details, seconds,
+                                   retention_seconds)
 
 namespace {
 
@@ -66,8 +67,9 @@ struct Question {
   }
 };
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Question, location, catalog, catalog_name, thorough, z_order, sort, where, target_size,
-                                   preset, older_than_ms, keep, clean_log, never_retains, if_policy, retain_from, retain_query)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Question, location, catalog, catalog_name, thorough, z_order, sort, where,
+                                   target_size, preset, older_than_ms, keep, clean_log, never_retains,
+                                   if_policy, retain_from, retain_query)
 
 // One task's obstacle must not hide the others' work.
 void try_preview(Facts& facts, Task task, const std::function<Preview()>& preview) {
@@ -80,12 +82,14 @@ void try_preview(Facts& facts, Task task, const std::function<Preview()>& previe
 }
 
 Preview preview_of(const ops::OptimizeResult& plan) {
-  return {plan.files_removed > 0, plan.files_removed, static_cast<int64_t>(plan.bytes_removed), plan.files_added};
+  return {plan.files_removed > 0, plan.files_removed, static_cast<int64_t>(plan.bytes_removed),
+          plan.files_added};
 }
 
 Preview preview_of(const ops::RetentionResult& plan) {
   const int64_t versions = std::max<int64_t>(plan.snapshots_before - plan.snapshots_after, 0);
-  return {plan.files_deleted > 0 || versions > 0, plan.files_deleted, static_cast<int64_t>(plan.bytes_freed), versions};
+  return {plan.files_deleted > 0 || versions > 0, plan.files_deleted, static_cast<int64_t>(plan.bytes_freed),
+          versions};
 }
 
 Json take_measures(const ops::InfoResult& info, Facts& facts) {
@@ -112,8 +116,9 @@ Json take_measures(const ops::InfoResult& info, Facts& facts) {
 void add_versions_and_pins(Table& table, Json& details, Facts& facts) {
   const std::vector<Version> history = table.history();
   for (const Version& version : history | std::views::reverse | std::views::take(kVersionsShown)) {
-    details["recent_versions"].push_back(
-        {{"version", std::to_string(version.id)}, {"time", time_json(version.time)}, {"operation", version.operation}});
+    details["recent_versions"].push_back({{"version", std::to_string(version.id)},
+                                          {"time", time_json(version.time)},
+                                          {"operation", version.operation}});
   }
   try {
     const ops::PinResult pins = ops::list_pins(table);
@@ -190,14 +195,16 @@ void inspect_graph(Runtime& runtime, const ops::TableSource& source, const Quest
   const Stopwatch stopwatch;
   facts.is_graph = true;
   facts.details = to_text(take_measures(std::get<ops::InfoResult>(ask(ops::InfoOptions{})), facts));
-  try_preview(facts, Task::kOptimize, [&] { return preview_of(std::get<ops::OptimizeResult>(ask(question.optimize()))); });
+  try_preview(facts, Task::kOptimize,
+              [&] { return preview_of(std::get<ops::OptimizeResult>(ask(question.optimize()))); });
   facts.seconds = stopwatch.seconds();
 
   ops::RetentionOptions retention = question.retention();
   if (question.preset < 0) retention.preset = ops::RetentionPreset::kCleanup;
   if (question.preset >= 0 && !question.never_retains) facts.retention = ops::preset_name(retention.preset);
   if (!question.thorough) return;
-  try_preview(facts, Task::kRetention, [&] { return preview_of(std::get<ops::RetentionResult>(ask(retention))); });
+  try_preview(facts, Task::kRetention,
+              [&] { return preview_of(std::get<ops::RetentionResult>(ask(retention))); });
   facts.retention_seconds = stopwatch.seconds() - facts.seconds;
 }
 

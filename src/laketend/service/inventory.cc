@@ -33,11 +33,13 @@ Duration times(int factor, double seconds) {
   return std::chrono::duration_cast<Duration>(std::chrono::duration<double>(factor * seconds));
 }
 
-// Versions age while nothing changes. Where that may call for retention, the pauses double from the last change.
+// Versions age while nothing changes. Where that may call for retention, the pauses double from the last
+// change.
 Duration trust_in(const Known& known) {
   const Duration spread = kLongestTrust - Duration(random_bits() % (kLongestTrust / 4).count());
   if (known.facts->retention.empty()) return spread;
-  return std::min(std::max(known.inspected - known.changed, kPollsUntilSecondLook * known.target->root->poll), spread);
+  return std::min(std::max(known.inspected - known.changed, kPollsUntilSecondLook * known.target->root->poll),
+                  spread);
 }
 
 }  // namespace
@@ -53,8 +55,10 @@ void Inventory::start(std::function<void(const Known&)> on_inspected) {
   on_inspected_ = std::move(on_inspected);
   for (Watched& watched : watched_) threads_.emplace_back([this, &watched] { watch(watched); });
   // On a disk an inspection keeps a core busy; elsewhere it mostly waits.
-  const bool on_disk = std::ranges::all_of(config_.roots, [](const Root& root) { return is_local(root.source.root); });
-  const size_t inspectors = std::max<size_t>(2, on_disk ? std::min(config_.concurrency, runtime_.pool().size()) : config_.concurrency);
+  const bool on_disk =
+      std::ranges::all_of(config_.roots, [](const Root& root) { return is_local(root.source.root); });
+  const size_t inspectors = std::max<size_t>(
+      2, on_disk ? std::min(config_.concurrency, runtime_.pool().size()) : config_.concurrency);
   for (size_t i = 0; i < inspectors; ++i) threads_.emplace_back([this] { inspect_forever(); });
 }
 
@@ -102,7 +106,8 @@ void Inventory::invalidate(const std::string& id) {
   entry.known.outdated = true;
   entry.not_before = {};
   // A stale preview would have retention run again.
-  if (entry.known.facts && entry.known.facts->previews[Task::kRetention].has_work && !entry.known.facts->retention.empty())
+  if (entry.known.facts && entry.known.facts->previews[Task::kRetention].has_work &&
+      !entry.known.facts->retention.empty())
     entry.thorough_allowed = {};
   inspection_wanted_.notify_one();
 }
@@ -114,7 +119,8 @@ bool Inventory::refresh(Duration patience) {
   for (Watched& watched : watched_) passes.push_back(watched.asked = watched.started + 1);
   pass_wanted_.notify_all();
   for (size_t i = 0; i < passes.size(); ++i) {
-    if (!progressed_.wait_until(lock, deadline, [&] { return stopping_ || watched_[i].status.passes >= passes[i]; }))
+    if (!progressed_.wait_until(lock, deadline,
+                                [&] { return stopping_ || watched_[i].status.passes >= passes[i]; }))
       return false;
   }
   std::vector<std::pair<std::string, uint64_t>> awaited;
@@ -156,7 +162,8 @@ void Inventory::watch(Watched& watched) {
       error = failure.what();
     }
     const uint64_t total = tables.requests() + store->traffic().requests;
-    metrics_.add("probe_requests_total", {{"root", root.name}}, static_cast<double>(total - std::exchange(requests, total)));
+    metrics_.add("probe_requests_total", {{"root", root.name}},
+                 static_cast<double>(total - std::exchange(requests, total)));
     metrics_.add("pass_failures_total", {{"root", root.name}}, error.empty() ? 0 : 1);
     metrics_.set("pass_seconds", {{"root", root.name}}, stopwatch.seconds());
     metrics_.add("passes_total", {{"root", root.name}});
@@ -173,7 +180,9 @@ void Inventory::watch(Watched& watched) {
 
 void Inventory::find_new_segments(const Root& root, Store& store, std::vector<std::string>& changed) {
   std::vector<Known> keyed = tables();
-  std::erase_if(keyed, [&](const Known& known) { return known.target->root != &root || !known.facts || !known.facts->is_keyed; });
+  std::erase_if(keyed, [&](const Known& known) {
+    return known.target->root != &root || !known.facts || !known.facts->is_keyed;
+  });
   if (keyed.empty()) return;
   std::mutex mutex;
   for_each_concurrently(keyed.size(), store.concurrency(root.source.root), [&](size_t i) {
@@ -187,7 +196,8 @@ void Inventory::find_new_segments(const Root& root, Store& store, std::vector<st
   });
 }
 
-void Inventory::adopt(const Root& root, const ops::TableWatch::Marks& marks, const std::vector<std::string>& changed) {
+void Inventory::adopt(const Root& root, const ops::TableWatch::Marks& marks,
+                      const std::vector<std::string>& changed) {
   const Timestamp now = runtime_.clock().now();
   const auto note_change = [&](Entry& entry) {
     ++entry.changes;
@@ -208,7 +218,8 @@ void Inventory::adopt(const Root& root, const ops::TableWatch::Marks& marks, con
     Entry& entry = place->second;
     if (is_new) {
       log_event(Level::kDebug, "table_found", {{"table", target.id}});
-      entry.known = {.target = std::make_shared<const Target>(std::move(target)), .first_seen = now, .changed = now};
+      entry.known = {
+          .target = std::make_shared<const Target>(std::move(target)), .first_seen = now, .changed = now};
     } else if (entry.mark != mark) {
       note_change(entry);
     }
@@ -223,7 +234,8 @@ std::vector<Inventory::Pick> Inventory::take_batch() {
   const Timestamp now = runtime_.clock().now();
   std::vector<Entry*> due;
   for (auto& [id, entry] : entries_) {
-    const bool is_wanted = entry.changes_seen < entry.changes || entry.failures > 0 || entry.thorough_due <= now;
+    const bool is_wanted =
+        entry.changes_seen < entry.changes || entry.failures > 0 || entry.thorough_due <= now;
     if (is_wanted && !entry.in_progress && entry.not_before <= now) due.push_back(&entry);
   }
   std::ranges::stable_sort(due, {}, [](const Entry* entry) { return entry->known.inspected; });
@@ -233,7 +245,8 @@ std::vector<Inventory::Pick> Inventory::take_batch() {
   std::vector<Pick> batch;
   for (Entry* entry : std::span(due).first(share)) {
     entry->in_progress = true;
-    batch.push_back({entry->known.target, entry->changes, std::min(entry->thorough_allowed, entry->thorough_due) <= now});
+    batch.push_back(
+        {entry->known.target, entry->changes, std::min(entry->thorough_allowed, entry->thorough_due) <= now});
   }
   return batch;
 }
@@ -252,7 +265,8 @@ void Inventory::inspect_forever() {
 }
 
 void Inventory::inspect(const std::vector<Pick>& batch) {
-  Invocation invocation{{own_program(), "serve", "--inspect", "--threads=" + std::to_string(runtime_.pool().size())}};
+  Invocation invocation{
+      {own_program(), "serve", "--inspect", "--threads=" + std::to_string(runtime_.pool().size())}};
   for (const Pick& pick : batch) invocation.input += inspection_question(*pick.target, pick.thorough) + '\n';
   size_t answered = 0;
   Stopwatch stopwatch;
@@ -278,7 +292,8 @@ void Inventory::inspect(const std::vector<Pick>& batch) {
   record(batch[answered], {.error = failure});
   const std::scoped_lock lock(mutex_);
   for (const Pick& pick : std::span(batch).subspan(answered + 1)) {
-    if (const auto found = entries_.find(pick.target->id); found != entries_.end()) found->second.in_progress = false;
+    if (const auto found = entries_.find(pick.target->id); found != entries_.end())
+      found->second.in_progress = false;
   }
 }
 
@@ -298,14 +313,17 @@ void Inventory::record(const Pick& pick, Facts facts) {
   entry.in_progress = false;
   entry.changes_seen = pick.changes;
   entry.failures = facts.error.empty() ? 0 : entry.failures + 1;
-  entry.not_before = now + (entry.failures > 0 ? std::min(back_off(pick.target->root->poll, entry.failures), kLongestBlindness)
+  entry.not_before = now + (entry.failures > 0 ? std::min(back_off(pick.target->root->poll, entry.failures),
+                                                          kLongestBlindness)
                                                : times(kRestPerInspection, facts.seconds));
-  if (pick.thorough) entry.thorough_allowed = now + times(kRestPerThoroughInspection, facts.retention_seconds);
+  if (pick.thorough)
+    entry.thorough_allowed = now + times(kRestPerThoroughInspection, facts.retention_seconds);
   entry.known.facts = std::make_shared<const Facts>(std::move(facts));
   entry.known.outdated = entry.changes_seen < entry.own_change;
   entry.known.inspected = now;
   if (entry.known.outdated) entry.not_before = {};
-  entry.thorough_due = pick.thorough ? std::max(now + trust_in(entry.known), entry.thorough_allowed) : entry.thorough_allowed;
+  entry.thorough_due =
+      pick.thorough ? std::max(now + trust_in(entry.known), entry.thorough_allowed) : entry.thorough_allowed;
   const Known known = entry.known;
   lock.unlock();
   if (on_inspected_) on_inspected_(known);

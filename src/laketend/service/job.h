@@ -15,7 +15,9 @@ enum class JobState : uint8_t { kQueued, kRunning, kSucceeded, kFailed, kCancell
 constexpr auto kJobStateNames =
     std::to_array<std::string_view>({"queued", "running", "succeeded", "failed", "cancelled", "lost"});
 
-constexpr std::string_view state_name(JobState state) { return kJobStateNames.at(static_cast<size_t>(state)); }
+constexpr std::string_view state_name(JobState state) {
+  return kJobStateNames.at(static_cast<size_t>(state));
+}
 
 // One run of the worker on one table. A time that has not come is zero.
 struct Job {

@@ -18,7 +18,9 @@ constexpr int64_t kMostQueued = 64;
 constexpr Duration kStatePoll = 200ms;  // for what another replica does
 constexpr size_t kLargestStoredResult = 16 * kMiB;
 
-void log_state_failure(const std::exception& error) { log_event(Level::kError, "state_failed", {{"error", error.what()}}); }
+void log_state_failure(const std::exception& error) {
+  log_event(Level::kError, "state_failed", {{"error", error.what()}});
+}
 
 }  // namespace
 
@@ -31,7 +33,8 @@ struct Jobs::Active {
   std::jthread thread;
 };
 
-Jobs::Jobs(const Config& config, Clock& clock, Replica& replica, Metrics& metrics, std::function<void()> on_room)
+Jobs::Jobs(const Config& config, Clock& clock, Replica& replica, Metrics& metrics,
+           std::function<void()> on_room)
     : config_(config), clock_(clock), replica_(replica), metrics_(metrics), on_room_(std::move(on_room)) {}
 
 Jobs::~Jobs() { stop(); }
@@ -72,10 +75,13 @@ Jobs::Start Jobs::try_start(Order order, const std::function<bool()>& confirm) {
   const auto active = make(std::move(order), "schedule");
   {
     const std::scoped_lock lock(mutex_);
-    const size_t wanted = std::ranges::count_if(active_, [&](const auto& other) { return has_table_to_itself(*other); });
+    const size_t wanted =
+        std::ranges::count_if(active_, [&](const auto& other) { return has_table_to_itself(*other); });
     if (stopping_ || wanted >= config_.concurrency) return Start::kNoRoom;
     // Rewrites can take hours, so they leave a place for drains and callers.
-    const auto is_rewrite = [](const auto& other) { return other->job.origin == "schedule" && other->job.operation == "optimize"; };
+    const auto is_rewrite = [](const auto& other) {
+      return other->job.origin == "schedule" && other->job.operation == "optimize";
+    };
     const size_t rewrites = std::ranges::count_if(active_, is_rewrite);
     if (is_rewrite(active) && rewrites > 0 && rewrites + 1 >= config_.concurrency) return Start::kTableBusy;
     if (!has_table_to_itself(*active)) return Start::kTableBusy;
@@ -143,7 +149,8 @@ Job Jobs::run(Order order) {
 bool Jobs::wait_for_turn(Active& active) {
   std::unique_lock lock(mutex_);
   const auto is_next = [&] {
-    const auto first = std::ranges::find_if(active_, [&](const auto& other) { return !other->has_slot && has_table_to_itself(*other); });
+    const auto first = std::ranges::find_if(
+        active_, [&](const auto& other) { return !other->has_slot && has_table_to_itself(*other); });
     return first != active_.end() && first->get() == &active && slots_taken() < config_.concurrency;
   };
   changed_.wait(lock, [&] { return active.cancelled || active.has_slot || is_next(); });
@@ -178,7 +185,11 @@ void Jobs::execute(Active& active) {
         active.job = job;
       }
       log_event(Level::kInfo, "job_started",
-                {{"job", job.id}, {"table", job.table}, {"operation", job.operation}, {"origin", job.origin}, {"reason", job.reason}});
+                {{"job", job.id},
+                 {"table", job.table},
+                 {"operation", job.operation},
+                 {"origin", job.origin},
+                 {"reason", job.reason}});
       run_worker(worker_invocation(config_, active.order.target, active.order.call), should_stop, job);
     }
   } catch (const std::exception& error) {
@@ -199,14 +210,20 @@ void Jobs::execute(Active& active) {
 
 void Jobs::conclude(Active& active, Job job) {
   job.finished = clock_.now();
-  const double seconds = job.started == Timestamp() ? 0 : std::chrono::duration<double>(job.finished - job.started).count();
+  const double seconds =
+      job.started == Timestamp() ? 0 : std::chrono::duration<double>(job.finished - job.started).count();
   metrics_.add("jobs_total", {{"operation", job.operation}, {"state", state_name(job.state)}});
   metrics_.add("job_seconds_total", {{"operation", job.operation}}, seconds);
   metrics_.add("bytes_rewritten_total", {}, static_cast<double>(job.bytes));
   metrics_.add("bytes_freed_total", {}, static_cast<double>(result_number(job, "bytes_freed")));
   log_event(job.state == JobState::kFailed ? Level::kError : Level::kInfo, "job_ended",
-            {{"job", job.id}, {"table", job.table}, {"operation", job.operation}, {"state", state_name(job.state)},
-             {"seconds", seconds}, {"summary", job.summary}, {"error", job.error}});
+            {{"job", job.id},
+             {"table", job.table},
+             {"operation", job.operation},
+             {"state", state_name(job.state)},
+             {"seconds", seconds},
+             {"summary", job.summary},
+             {"error", job.error}});
   try {
     if (active.order.on_end) active.order.on_end(job);
   } catch (const std::exception& error) {
@@ -284,7 +301,8 @@ void Jobs::stop() {
 
 bool Jobs::is_busy(const std::string& table) const {
   const std::scoped_lock lock(mutex_);
-  return std::ranges::any_of(active_, [&](const auto& active) { return active->order.changes_table && active->job.table == table; });
+  return std::ranges::any_of(
+      active_, [&](const auto& active) { return active->order.changes_table && active->job.table == table; });
 }
 
 Jobs::Load Jobs::load() const {

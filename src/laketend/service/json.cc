@@ -18,6 +18,8 @@ Json parse_object(std::string_view text) {
   return json;
 }
 
-Json time_json(Timestamp time) { return time == Timestamp() ? Json() : Json(format_utc_millis(to_millis(time))); }
+Json time_json(Timestamp time) {
+  return time == Timestamp() ? Json() : Json(format_utc_millis(to_millis(time)));
+}
 
 }  // namespace laketend::service

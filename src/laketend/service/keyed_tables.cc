@@ -49,7 +49,9 @@ std::shared_ptr<KeyedTables::Open> KeyedTables::open(const Target& target) {
 
 void KeyedTables::close_idle() {
   const std::scoped_lock lock(mutex_);
-  std::erase_if(tables_, [](const auto& item) { return !std::exchange(item.second->used, false) && item.second.use_count() == 1; });
+  std::erase_if(tables_, [](const auto& item) {
+    return !std::exchange(item.second->used, false) && item.second.use_count() == 1;
+  });
 }
 
 ops::Report KeyedTables::write(const Target& target, ops::WriteOptions options) {
@@ -83,7 +85,8 @@ void KeyedTables::commit(const Target& target, Open& open, std::vector<Call*> ca
   // A call that cannot create the table leaves the next to try.
   while (!open.writer && !calls.empty()) {
     try {
-      ops::OpenedForWrite opened = ops::open_for_write(runtime_, target.root->source, target.location, calls.front()->options);
+      ops::OpenedForWrite opened =
+          ops::open_for_write(runtime_, target.root->source, target.location, calls.front()->options);
       open.writer = std::move(opened.table);
       calls.front()->created_table = opened.created;
     } catch (const std::exception&) {
@@ -107,7 +110,8 @@ void KeyedTables::commit(const Target& target, Open& open, std::vector<Call*> ca
       acknowledged += report.error ? 0 : 1;
     }
   } catch (const std::exception& error) {
-    for (Call* call : calls) call->report.error = Error(ErrorKind::kOutcomeUnknown, target.location + ": " + error.what());
+    for (Call* call : calls)
+      call->report.error = Error(ErrorKind::kOutcomeUnknown, target.location + ": " + error.what());
   }
   metrics_.add("writes_total", {}, static_cast<double>(acknowledged));
   metrics_.add("write_commits_total", {}, acknowledged > 0 ? 1 : 0);

@@ -39,7 +39,9 @@ Json object_of(std::string_view fields) {
 
 Json schema_of(const ApiParameter& parameter) {
   if (parameter.type == Type::kList) return list_of({{"type", "string"}});
-  return {{"type", parameter.type == Type::kText ? "string" : parameter.type == Type::kSwitch ? "boolean" : "integer"}};
+  return {{"type", parameter.type == Type::kText     ? "string"
+                   : parameter.type == Type::kSwitch ? "boolean"
+                                                     : "integer"}};
 }
 
 Json content(const std::string& type, Json schema) { return {{type, {{"schema", std::move(schema)}}}}; }
@@ -49,9 +51,12 @@ Json response(const std::string& description, Json schema) {
 }
 
 Json success(const Endpoint& endpoint) {
-  if (endpoint.id == "GetMetrics") return {{"description", "Done"}, {"content", content("text/plain", {{"type", "string"}})}};
+  if (endpoint.id == "GetMetrics")
+    return {{"description", "Done"}, {"content", content("text/plain", {{"type", "string"}})}};
   if (endpoint.find("id") != nullptr) return response("The job", reference("Job"));
-  const std::string base = !endpoint.command.empty() ? "Result" : endpoint.id == "GetTableStatus" ? "TableStats" : "";
+  const std::string base = !endpoint.command.empty()         ? "Result"
+                           : endpoint.id == "GetTableStatus" ? "TableStats"
+                                                             : "";
   if (base.empty()) return response("Done", object_of(endpoint.fields));
   return response("Done", {{"allOf", Json::array({reference(base), object_of(endpoint.fields)})}});
 }
@@ -60,9 +65,10 @@ Json rows_body() {
   Json types = content("application/json", list_of({{"type", "object"}}));
   for (const char* type : {"application/x-ndjson", "text/csv", "application/octet-stream"})
     types.update(content(type, {{"type", "string"}, {"format", "binary"}}));
-  return {{"required", true},
-          {"description", "A JSON array of objects, JSON Lines, CSV, Parquet or Arrow; the format is detected"},
-          {"content", std::move(types)}};
+  return {
+      {"required", true},
+      {"description", "A JSON array of objects, JSON Lines, CSV, Parquet or Arrow; the format is detected"},
+      {"content", std::move(types)}};
 }
 
 Json describe(const Endpoint& endpoint) {
@@ -81,13 +87,15 @@ Json describe(const Endpoint& endpoint) {
                                          {"schema", schema_of(parameter)}});
     }
   }
-  if (takes_body) operation["requestBody"] = {{"required", true}, {"content", content("application/json", body)}};
+  if (takes_body)
+    operation["requestBody"] = {{"required", true}, {"content", content("application/json", body)}};
   if (endpoint.kind == Kind::kWrite) operation["requestBody"] = rows_body();
   Json& responses = operation["responses"];
   responses["200"] = success(endpoint);
   if (endpoint.kind == Kind::kJob) responses["202"] = response("Accepted, with wait=false", reference("Job"));
   responses["default"] = response(
-      "400 wrong usage, 401 no valid token, 403 not allowed, 404 not found, 409 lost to concurrent writers, 413 too large, "
+      "400 wrong usage, 401 no valid token, 403 not allowed, 404 not found, 409 lost to concurrent writers, "
+      "413 too large, "
       "422 refused as unsafe or unsupported, 429 overloaded, 500 failed, 503 unavailable",
       reference("Error"));
   if (endpoint.id == "GetHealth") operation["security"] = Json::array();
@@ -95,24 +103,31 @@ Json describe(const Endpoint& endpoint) {
 }
 
 Json schemas() {
-  return {{"Result", object_of("table:string format:string operation:string dry_run:boolean version_before:string? "
-                               "version_after:string? seconds:number warnings:array skipped:string exit_status")},
-          {"Error", object_of("error:string exit_status")},
-          {"Job", object_of("id:string table:string operation:string origin:string reason:string state:string replica:string "
-                            "queued:string started:string? finished:string? exit_status:integer? summary:string error:string "
-                            "result:object?")},
-          {"TableStats", object_of("id:string root:string name:string table:string format:string version:string? "
-                                   "delta_version:string? files bytes pending_writes files_to_optimize reclaimable_files "
-                                   "reclaimable_bytes retention:string? maintainer:string? inspected:string? warnings:array "
-                                   "error:string")}};
+  return {
+      {"Result",
+       object_of("table:string format:string operation:string dry_run:boolean version_before:string? "
+                 "version_after:string? seconds:number warnings:array skipped:string exit_status")},
+      {"Error", object_of("error:string exit_status")},
+      {"Job",
+       object_of(
+           "id:string table:string operation:string origin:string reason:string state:string replica:string "
+           "queued:string started:string? finished:string? exit_status:integer? summary:string error:string "
+           "result:object?")},
+      {"TableStats",
+       object_of("id:string root:string name:string table:string format:string version:string? "
+                 "delta_version:string? files bytes pending_writes files_to_optimize reclaimable_files "
+                 "reclaimable_bytes retention:string? maintainer:string? inspected:string? warnings:array "
+                 "error:string")}};
 }
 
 std::string build_document() {
   Json document{{"openapi", "3.0.3"}};
-  document["info"] = {{"title", "laketend"},
-                      {"version", program_version()},
-                      {"description", "Maintenance of Delta Lake, Iceberg and Lance tables. Versions are strings."}};
-  for (const Endpoint& endpoint : endpoints()) document["paths"][endpoint.path][to_lower(endpoint.method)] = describe(endpoint);
+  document["info"] = {
+      {"title", "laketend"},
+      {"version", program_version()},
+      {"description", "Maintenance of Delta Lake, Iceberg and Lance tables. Versions are strings."}};
+  for (const Endpoint& endpoint : endpoints())
+    document["paths"][endpoint.path][to_lower(endpoint.method)] = describe(endpoint);
   document["components"]["schemas"] = schemas();
   document["components"]["securitySchemes"]["token"] = {{"type", "http"}, {"scheme", "bearer"}};
   document["security"].emplace_back()["token"] = Json::array();

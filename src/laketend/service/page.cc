@@ -25,9 +25,11 @@ constexpr unsigned char kIcon[] = {
 Response file(std::span<const unsigned char> bytes, const std::string& type) {
   return {.body = {bytes.begin(), bytes.end()},
           .content_type = type + "; charset=utf-8",
-          .headers = {{"Content-Security-Policy",
-                       "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
-                       "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for 'script'"}}};
+          .headers = {
+              {"Content-Security-Policy",
+               "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; connect-src 'self'; "
+               "base-uri 'none'; form-action 'none'; frame-ancestors 'none'; require-trusted-types-for "
+               "'script'"}}};
 }
 
 }  // namespace

@@ -23,14 +23,17 @@ std::vector<PlanItem> make_plan(std::span<const Known> tables, const TaskRecords
   for (const Known& table : tables) {
     if (!is_maintained(table) || table.outdated) continue;
     const Target& target = *table.target;
-    const Situation situation{*target.policy, *table.facts, target.root->poll, now, table.first_seen, table.changed};
+    const Situation situation{*target.policy,   *table.facts, target.root->poll, now,
+                              table.first_seen, table.changed};
     const auto remembered = records.find(target.id);
     for (const Task task : kTasks) {
-      Decision decision = decide(situation, task, remembered == records.end() ? TaskRecord() : remembered->second[task]);
+      Decision decision =
+          decide(situation, task, remembered == records.end() ? TaskRecord() : remembered->second[task]);
       if (decision.verdict != Verdict::kNothing) plan.push_back({table, task, std::move(decision)});
     }
   }
-  std::ranges::stable_sort(plan, {}, [](const PlanItem& item) { return std::tuple(item.decision.at, -item.decision.worth); });
+  std::ranges::stable_sort(
+      plan, {}, [](const PlanItem& item) { return std::tuple(item.decision.at, -item.decision.worth); });
   return plan;
 }
 
@@ -44,7 +47,8 @@ std::vector<PlanItem> preview_plan(std::span<const Known> tables, TaskRecords re
 std::vector<std::string> warnings_about(const Known& table) {
   if (!table.facts) return {};
   std::vector<std::string> warnings = table.facts->warnings;
-  if (!is_maintained(table)) warnings.emplace_back("a graph is maintained only when a policy names it, without a wildcard");
+  if (!is_maintained(table))
+    warnings.emplace_back("a graph is maintained only when a policy names it, without a wildcard");
   std::string_view last;
   for (const Task task : kTasks) {
     const std::string& error = table.facts->previews[task].error;

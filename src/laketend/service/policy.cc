@@ -10,7 +10,8 @@ bool Policy::names(const std::string& root, const std::string& table) const {
   return std::ranges::contains(tables, table) || std::ranges::contains(tables, root + "/" + table);
 }
 
-const Policy& policy_for(std::span<const Policy> policies, const std::string& root, const std::string& table) {
+const Policy& policy_for(std::span<const Policy> policies, const std::string& root,
+                         const std::string& table) {
   for (const Policy& policy : policies) {
     if (policy.names(root, table)) return policy;
   }

@@ -76,7 +76,8 @@ class Child {
   // Leaves it unreaped, so that its id cannot pass to another process.
   std::optional<Exit> exit() const {
     siginfo_t info{};
-    if (::waitid(P_PID, id_, &info, WEXITED | WNOHANG | WNOWAIT) != 0) fail_with_errno("wait for", "a child process");
+    if (::waitid(P_PID, id_, &info, WEXITED | WNOHANG | WNOWAIT) != 0)
+      fail_with_errno("wait for", "a child process");
     if (info.si_pid == 0) return std::nullopt;
     return info.si_code == CLD_EXITED ? Exit{.status = info.si_status} : Exit{.signal = info.si_status};
   }
@@ -89,7 +90,8 @@ std::vector<std::string> environment_for(const Invocation& invocation) {
   std::vector<std::string> entries;
   for (char** entry = environ; *entry != nullptr; ++entry) {
     const std::string name(*entry, std::strcspn(*entry, "="));
-    const bool is_ours = name == "LAKETEND_TOKEN" || name == "LAKETEND_READ_TOKEN" || name == "LAKETEND_CONFIG";
+    const bool is_ours =
+        name == "LAKETEND_TOKEN" || name == "LAKETEND_READ_TOKEN" || name == "LAKETEND_CONFIG";
     if (!is_ours && !invocation.variables.contains(name)) entries.emplace_back(*entry);
   }
   for (const auto& [name, value] : invocation.variables) entries.push_back(name + "=" + value);
@@ -148,7 +150,8 @@ void pass_lines(std::string& text, size_t searched, const std::function<void(std
     start = end + 1;
   }
   text.erase(0, start);
-  if (text.size() > kLongestLine) fail(ErrorKind::kFailed, "the result is over {}", format_size(kLongestLine));
+  if (text.size() > kLongestLine)
+    fail(ErrorKind::kFailed, "the result is over {}", format_size(kLongestLine));
 }
 
 }  // namespace
@@ -164,7 +167,8 @@ Exit run_process(const Invocation& invocation, const std::function<void(std::str
                  const std::function<bool()>& should_stop) {
   Pipe output;
   Pipe errors;
-  const Child child(spawn(invocation, {input_file(invocation.input).descriptor(), output.write_end(), errors.write_end()}));
+  const Child child(
+      spawn(invocation, {input_file(invocation.input).descriptor(), output.write_end(), errors.write_end()}));
   output.close_write_end();
   errors.close_write_end();
 

@@ -38,10 +38,13 @@ std::vector<std::string> readings(const Root& root, const TableName& name) {
   if (name.root.empty() && typed.starts_with(root.name + "/"))
     spellings.insert(spellings.begin(), std::string(typed.substr(root.name.size() + 1)));
   if (in_catalog) {
-    std::erase_if(spellings, [](const std::string& spelling) { return spelling.contains('/') || !spelling.contains('.'); });
+    std::erase_if(spellings, [](const std::string& spelling) {
+      return spelling.contains('/') || !spelling.contains('.');
+    });
     return spellings;
   }
-  if (typed.contains('.') && !typed.contains('/')) std::ranges::replace(spellings.emplace_back(typed), '.', '/');
+  if (typed.contains('.') && !typed.contains('/'))
+    std::ranges::replace(spellings.emplace_back(typed), '.', '/');
   std::erase_if(spellings, std::not_fn(is_visible));
   for (std::string& spelling : spellings) spelling = join_location(folder, spelling);
   return spellings;
@@ -57,7 +60,8 @@ std::vector<std::string> folders_below_root(const Target& target) {
 }
 
 bool is_behind_link(const Target& target) {
-  return is_local(target.location) && std::ranges::any_of(folders_below_root(target), [](const std::string& folder) {
+  return is_local(target.location) &&
+         std::ranges::any_of(folders_below_root(target), [](const std::string& folder) {
            struct stat status{};
            return ::lstat(folder.c_str(), &status) == 0 && S_ISLNK(status.st_mode);
          });
@@ -76,7 +80,8 @@ bool exists(Runtime& runtime, const Target& target) {
 
 Target only_one(const std::vector<Target>& targets, const TableName& name) {
   if (targets.size() > 1 && (name.root.empty() || targets.front().name != name.table)) {
-    fail(ErrorKind::kUsage, "'{}' may be {} or {}; name its root too", name.table, targets[0].id, targets[1].id);
+    fail(ErrorKind::kUsage, "'{}' may be {} or {}; name its root too", name.table, targets[0].id,
+         targets[1].id);
   }
   return targets.front();
 }
@@ -90,14 +95,17 @@ Target only_one(const std::vector<Target>& targets, const TableName& name) {
 [[noreturn]] void reject_table(const Inventory& inventory, const std::string& typed) {
   std::vector<std::string> names;
   for (const Known& known : inventory.tables()) names.push_back(known.target->name);
-  fail(ErrorKind::kNotFound, "'{}' is not a table of this service's roots{}", typed, did_you_mean(typed, names));
+  fail(ErrorKind::kNotFound, "'{}' is not a table of this service's roots{}", typed,
+       did_you_mean(typed, names));
 }
 
 }  // namespace
 
-Target reach_table(Runtime& runtime, const Config& config, const Inventory& inventory, const TableName& name) {
+Target reach_table(Runtime& runtime, const Config& config, const Inventory& inventory,
+                   const TableName& name) {
   constexpr size_t kLongestName = 1024;
-  if (name.table.size() > kLongestName) fail(ErrorKind::kUsage, "a table's name has at most {} bytes", kLongestName);
+  if (name.table.size() > kLongestName)
+    fail(ErrorKind::kUsage, "a table's name has at most {} bytes", kLongestName);
   std::vector<const Root*> roots;
   for (const Root& root : config.roots) {
     if (name.root.empty() || name.root == root.name || name.root == root.source.root) roots.push_back(&root);
@@ -118,15 +126,19 @@ Target reach_table(Runtime& runtime, const Config& config, const Inventory& inve
 
   // The table may be newer than the last pass.
   std::erase_if(unknown, [&](const Target& target) { return is_inside_table(runtime, target); });
-  std::ranges::copy_if(unknown, std::back_inserter(known), [&](const Target& target) { return exists(runtime, target); });
+  std::ranges::copy_if(unknown, std::back_inserter(known),
+                       [&](const Target& target) { return exists(runtime, target); });
   if (!known.empty()) return only_one(known, name);
 
   std::erase_if(unknown, [](const Target& target) {
     return target.root->source.has_catalog() || target.location == target.root->source.root;
   });
   if (!name.may_create || unknown.empty()) reject_table(inventory, name.table);
-  if (const auto meant = std::ranges::find(unknown, name.table, &Target::id); meant != unknown.end()) unknown = {*meant};
-  std::erase_if(unknown, [first = unknown.front()](const Target& other) { return other.root == first.root && other.id != first.id; });
+  if (const auto meant = std::ranges::find(unknown, name.table, &Target::id); meant != unknown.end())
+    unknown = {*meant};
+  std::erase_if(unknown, [first = unknown.front()](const Target& other) {
+    return other.root == first.root && other.id != first.id;
+  });
   Target created = only_one(unknown, name);
   if (inventory.has_table_below(created.id))
     fail(ErrorKind::kRefused, "{} is a folder of tables, and cannot become a table itself", created.id);

@@ -54,7 +54,11 @@ Replica::FileShare::~FileShare() {
 void Replica::FileShare::admit_others() const { ::flock(descriptor_, LOCK_SH); }
 
 Replica::Replica(const Config& config)
-    : id_(new_replica_id()), term_(config.lease), share_(config.state), state_(config.state), pulse_(config.state) {
+    : id_(new_replica_id()),
+      term_(config.lease),
+      share_(config.state),
+      state_(config.state),
+      pulse_(config.state) {
   if (share_.is_alone()) {
     // So a restart after a kill need not wait for its predecessor's term to end.
     state_.forget_all_replicas();
@@ -76,11 +80,13 @@ std::vector<std::string> Replica::beat(Timestamp now) {
   std::vector<std::string> live = pulse_.renew(id_, term_);
   {
     const std::scoped_lock lock(mutex_);
-    if (live != live_ && (live.size() > 1 || !live_.empty())) log_event(Level::kInfo, "replicas_changed", {{"replicas", join(live, " ")}});
+    if (live != live_ && (live.size() > 1 || !live_.empty()))
+      log_event(Level::kInfo, "replicas_changed", {{"replicas", join(live, " ")}});
     live_ = std::move(live);
     renewed_ = asked;
   }
-  if (const int64_t lost = pulse_.abandon_orphaned_jobs(now); lost > 0) log_event(Level::kWarning, "jobs_lost", {{"jobs", lost}});
+  if (const int64_t lost = pulse_.abandon_orphaned_jobs(now); lost > 0)
+    log_event(Level::kWarning, "jobs_lost", {{"jobs", lost}});
   return pulse_.cancel_requests(id_);
 }
 
@@ -97,7 +103,8 @@ std::vector<std::string> Replica::live() const {
 std::string Replica::maintainer_of(const std::string& table) const {
   const std::scoped_lock lock(mutex_);
   if (live_.empty()) return {};
-  return *std::ranges::max_element(live_, {}, [&](const std::string& replica) { return affinity(replica, table); });
+  return *std::ranges::max_element(live_, {},
+                                   [&](const std::string& replica) { return affinity(replica, table); });
 }
 
 std::string default_state_file(const Config& config) {
@@ -106,11 +113,14 @@ std::string default_state_file(const Config& config) {
     return std::string(value != nullptr && is_local(value) ? value : "");
   };
   std::string folder(split(variable("STATE_DIRECTORY"), ':').front());
-  if (folder.empty() && !variable("XDG_STATE_HOME").empty()) folder = variable("XDG_STATE_HOME") + "/laketend";
+  if (folder.empty() && !variable("XDG_STATE_HOME").empty())
+    folder = variable("XDG_STATE_HOME") + "/laketend";
   if (folder.empty() && !variable("HOME").empty()) folder = variable("HOME") + "/.local/state/laketend";
-  if (folder.empty()) fail(ErrorKind::kUsage, "there is no home folder for the service's history; pass --state FILE");
+  if (folder.empty())
+    fail(ErrorKind::kUsage, "there is no home folder for the service's history; pass --state FILE");
   const ops::TableSource& first = config.roots.at(0).source;
-  const std::string identity = config.file.empty() ? first.root + first.catalog + first.catalog_name : normalize_location(config.file);
+  const std::string identity =
+      config.file.empty() ? first.root + first.catalog + first.catalog_name : normalize_location(config.file);
   return fmt::format("{}/service-{:08x}.db", normalize_location(folder), crc32(identity));
 }
 

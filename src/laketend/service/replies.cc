@@ -36,11 +36,14 @@ int http_status(ErrorKind kind) {
   }
 }
 
-Response error_response(const Error& error) { return failure(http_status(error.kind()), exit_status(error.kind()), error.what()); }
+Response error_response(const Error& error) {
+  return failure(http_status(error.kind()), exit_status(error.kind()), error.what());
+}
 
 Response error_response(const HttpError& error) {
   const bool is_refusal = error.status == 401 || error.status == 403 || error.status == 413;
-  Response response = failure(error.status, exit_status(is_refusal ? ErrorKind::kRefused : ErrorKind::kFailed), error.message);
+  Response response = failure(
+      error.status, exit_status(is_refusal ? ErrorKind::kRefused : ErrorKind::kFailed), error.message);
   if (error.status == 401) response.headers.emplace_back("WWW-Authenticate", "Bearer");
   if (error.status == 429 || error.status == 503) response.headers.emplace_back("Retry-After", "1");
   return response;

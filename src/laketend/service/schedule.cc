@@ -78,7 +78,8 @@ Cron::Cron(std::string_view text) {
   std::vector<std::string_view> fields = split(lower, ' ');
   std::erase(fields, "");
   if (fields.size() != kFields.size()) {
-    fail(ErrorKind::kUsage, "'{}' is not a cron time, which has five fields: minute hour day month weekday", text);
+    fail(ErrorKind::kUsage, "'{}' is not a cron time, which has five fields: minute hour day month weekday",
+         text);
   }
   const std::array sets{&minutes_, &hours_, &days_, &months_, &weekdays_};
   for (size_t i = 0; i < fields.size(); ++i) *sets.at(i) = parse_field(kFields.at(i), fields[i]);
@@ -87,7 +88,8 @@ Cron::Cron(std::string_view text) {
 
   // Within 28 years from 1970, every date falls on every weekday.
   for (std::chrono::sys_days day; !matches_day(day); day += days(1)) {
-    if (day.time_since_epoch() > days(29 * 366)) fail(ErrorKind::kUsage, "the cron time '{}' never comes", text);
+    if (day.time_since_epoch() > days(29 * 366))
+      fail(ErrorKind::kUsage, "the cron time '{}' never comes", text);
   }
 }
 
@@ -95,7 +97,8 @@ bool Cron::matches_day(std::chrono::sys_days day) const {
   const std::chrono::year_month_day date(day);
   const bool by_date = days_[static_cast<unsigned>(date.day())];
   const bool by_weekday = weekdays_[std::chrono::weekday(day).c_encoding()];
-  return months_[static_cast<unsigned>(date.month())] && (either_day_ ? by_date || by_weekday : by_date && by_weekday);
+  return months_[static_cast<unsigned>(date.month())] &&
+         (either_day_ ? by_date || by_weekday : by_date && by_weekday);
 }
 
 Timestamp Cron::next_after(Timestamp time) const {
@@ -136,7 +139,8 @@ Schedule parse_schedule(std::string_view text) {
   }
   if (interval <= Duration::zero()) {
     fail(ErrorKind::kUsage,
-         "'{}' is not a schedule; write auto, never, an interval such as 6h, a cron time such as \"0 2 * * *\", "
+         "'{}' is not a schedule; write auto, never, an interval such as 6h, a cron time such as \"0 2 * * "
+         "*\", "
          "hourly, nightly, daily, weekly or monthly",
          text);
   }

@@ -14,12 +14,19 @@ using Verdict = Decision::Verdict;
 constexpr Duration kLongestTick = 1s;
 constexpr Duration kShortestTick = 20ms;  // so that a burst of inspections is planned together
 
-bool has_budget(const PlanItem& item) { return item.task == Task::kOptimize && item.table.target->policy->budget; }
+bool has_budget(const PlanItem& item) {
+  return item.task == Task::kOptimize && item.table.target->policy->budget;
+}
 
 }  // namespace
 
 Scheduler::Scheduler(const Config& config, Clock& clock, Inventory& inventory, Replica& replica, Jobs& jobs)
-    : config_(config), clock_(clock), inventory_(inventory), replica_(replica), jobs_(jobs), records_(replica.state().task_records()) {}
+    : config_(config),
+      clock_(clock),
+      inventory_(inventory),
+      replica_(replica),
+      jobs_(jobs),
+      records_(replica.state().task_records()) {}
 
 Scheduler::~Scheduler() { stop(); }
 
@@ -35,7 +42,8 @@ void Scheduler::start() {
         dispatch();
         last_error.clear();
       } catch (const std::exception& error) {
-        if (std::exchange(last_error, error.what()) != error.what()) log_event(Level::kError, "state_failed", {{"error", last_error}});
+        if (std::exchange(last_error, error.what()) != error.what())
+          log_event(Level::kError, "state_failed", {{"error", last_error}});
       }
       lock.lock();
       wake_.wait_for(lock, kShortestTick, [&] { return stopping_; });
@@ -75,7 +83,8 @@ bool Scheduler::adopt(const TaskRecords& stored) {
 
 void Scheduler::reload() { adopt(replica_.state().task_records()); }
 
-void Scheduler::change_record(const std::string& table, Task task, const std::function<void(TaskRecord&)>& change) {
+void Scheduler::change_record(const std::string& table, Task task,
+                              const std::function<void(TaskRecord&)>& change) {
   std::unique_lock lock(mutex_);
   change(records_[table][task]);
   const TaskRecord changed = records_[table][task];
@@ -85,7 +94,8 @@ void Scheduler::change_record(const std::string& table, Task task, const std::fu
 
 void Scheduler::rank(std::vector<PlanItem>& plan, Timestamp now) {
   const std::scoped_lock lock(mutex_);
-  const auto later = std::ranges::stable_partition(plan, [](const PlanItem& item) { return item.decision.verdict == Verdict::kRun; });
+  const auto later = std::ranges::stable_partition(
+      plan, [](const PlanItem& item) { return item.decision.verdict == Verdict::kRun; });
   std::ranges::stable_sort(plan.begin(), later.begin(), std::greater(), [&](const PlanItem& item) {
     const auto since = due_since_.find({item.table.target->id, item.task});
     return priority(item.decision.worth, since == due_since_.end() ? Duration::zero() : now - since->second);
@@ -106,7 +116,9 @@ std::vector<PlanItem> Scheduler::preview() {
   std::unique_lock lock(mutex_);
   std::vector<PlanItem> plan = preview_plan(tables, records_, now);
   lock.unlock();
-  std::erase_if(plan, [&](const PlanItem& item) { return item.decision.verdict == Verdict::kRun && jobs_.is_busy(item.table.target->id); });
+  std::erase_if(plan, [&](const PlanItem& item) {
+    return item.decision.verdict == Verdict::kRun && jobs_.is_busy(item.table.target->id);
+  });
   for (PlanItem& item : plan) {
     if (item.decision.verdict != Verdict::kRun || !has_budget(item) || allowance(item, now) >= 0) continue;
     item.decision.verdict = Verdict::kLater;
@@ -150,7 +162,8 @@ void Scheduler::dispatch() {
   if (!replica_.is_trusted()) return;
   const Timestamp now = clock_.now();
   std::vector<Known> tables = inventory_.tables();
-  std::erase_if(tables, [&](const Known& table) { return replica_.maintainer_of(table.target->id) != replica_.id(); });
+  std::erase_if(
+      tables, [&](const Known& table) { return replica_.maintainer_of(table.target->id) != replica_.id(); });
 
   std::unique_lock lock(mutex_);
   std::vector<PlanItem> plan = make_plan(tables, records_, now);
@@ -162,7 +175,8 @@ void Scheduler::dispatch() {
   }
   for (const PlanItem& item : plan) {
     const Work work{item.table.target->id, item.task};
-    if (item.decision.verdict == Verdict::kRun) waiting[work] = due_since_.try_emplace(work, now).first->second;
+    if (item.decision.verdict == Verdict::kRun)
+      waiting[work] = due_since_.try_emplace(work, now).first->second;
   }
   due_since_ = std::move(waiting);
   lock.unlock();
@@ -184,7 +198,8 @@ void Scheduler::dispatch() {
       saving_up.insert(target.policy);
       continue;
     }
-    has_room = jobs_.try_start(order_for(item, bytes), [&] { return is_still_due(item); }) != Jobs::Start::kNoRoom;
+    has_room =
+        jobs_.try_start(order_for(item, bytes), [&] { return is_still_due(item); }) != Jobs::Start::kNoRoom;
   }
 }
 

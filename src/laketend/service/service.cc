@@ -43,12 +43,14 @@ std::jthread every(Duration period, std::function<void()> work) {
     std::mutex mutex;
     std::condition_variable_any never;
     std::string last_error;
-    for (std::unique_lock lock(mutex); !never.wait_for(lock, stop, period, [&] { return stop.stop_requested(); });) {
+    for (std::unique_lock lock(mutex);
+         !never.wait_for(lock, stop, period, [&] { return stop.stop_requested(); });) {
       try {
         work();
         last_error.clear();
       } catch (const std::exception& error) {
-        if (std::exchange(last_error, error.what()) != error.what()) log_event(Level::kError, "state_failed", {{"error", last_error}});
+        if (std::exchange(last_error, error.what()) != error.what())
+          log_event(Level::kError, "state_failed", {{"error", last_error}});
       }
     }
   });
@@ -68,7 +70,9 @@ class Service {
         jobs_(config, runtime.clock(), replica_, metrics_, [this] { scheduler_.wake(); }),
         scheduler_(config, runtime.clock(), inventory_, replica_, jobs_),
         keyed_(request_runtime_, metrics_),
-        api_({request_runtime_, config, metrics_, replica_, inventory_, jobs_, scheduler_, keyed_, hooks.report_text}, access_) {}
+        api_({request_runtime_, config, metrics_, replica_, inventory_, jobs_, scheduler_, keyed_,
+              hooks.report_text},
+             access_) {}
 
   Service(const Service&) = delete;
   Service& operator=(const Service&) = delete;
@@ -105,17 +109,21 @@ class Service {
     const std::string url = fmt::format("{}://{}:{}", config_.tls_certificate.empty() ? "http" : "https",
                                         host.contains(':') ? "[" + host + "]" : host, port_);
     log_event(Level::kInfo, "listening",
-              {{"url", url}, {"version", program_version()}, {"replica", replica_.id()},
+              {{"url", url},
+               {"version", program_version()},
+               {"replica", replica_.id()},
                {"state", is_postgres_uri(config_.state) ? "PostgreSQL" : std::string_view(config_.state)}});
     if (!access_.is_local_only() && config_.tls_certificate.empty())
-      log_event(Level::kWarning, "no_tls", {{"message", "tokens cross the network unencrypted; set tls_certificate and tls_key"}});
+      log_event(Level::kWarning, "no_tls",
+                {{"message", "tokens cross the network unencrypted; set tls_certificate and tls_key"}});
     return url;
   }
 
  private:
   void sample(const Known& table) {
     const std::string& id = table.target->id;
-    if (!table.facts->error.empty() || !replica_.is_trusted() || replica_.maintainer_of(id) != replica_.id()) return;
+    if (!table.facts->error.empty() || !replica_.is_trusted() || replica_.maintainer_of(id) != replica_.id())
+      return;
     try {
       replica_.state().add_sample(id, {table.inspected, table.facts->files, table.facts->bytes});
     } catch (const Error& error) {

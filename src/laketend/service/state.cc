@@ -15,7 +15,8 @@ using namespace std::chrono_literals;
 using std::chrono::days;
 
 constexpr std::string_view kJobColumns =
-    "id, table_id, operation, origin, reason, replica, state, queued_ms, started_ms, finished_ms, budget, bytes, "
+    "id, table_id, operation, origin, reason, replica, state, queued_ms, started_ms, finished_ms, budget, "
+    "bytes, "
     "exit_status, error, summary";
 constexpr std::string_view kUnfinished = "state IN ('queued', 'running')";
 
@@ -79,7 +80,9 @@ std::vector<std::string> State::renew(const std::string& replica, Duration term)
                      "ON CONFLICT (id) DO UPDATE SET expires_ms = excluded.expires_ms",
                      now_, term.count()),
          {replica});
-  update(fmt::format("UPDATE laketend_leases SET expires_ms = {} + {} WHERE replica = $1", now_, term.count()), {replica});
+  update(
+      fmt::format("UPDATE laketend_leases SET expires_ms = {} + {} WHERE replica = $1", now_, term.count()),
+      {replica});
   auto live = first_column(query("SELECT id FROM laketend_replicas WHERE expires_ms > " + now_, {}));
   std::ranges::sort(live);
   return live;
@@ -96,18 +99,20 @@ void State::forget_all_replicas() {
 }
 
 int64_t State::abandon_orphaned_jobs(Timestamp now) {
-  return update(fmt::format("UPDATE laketend_jobs SET state = 'lost', finished_ms = $1, exit_status = 5, "
-                            "error = 'its replica died; the table is intact, and the job may have finished' "
-                            "WHERE {} AND replica NOT IN (SELECT id FROM laketend_replicas WHERE expires_ms > {})",
-                            kUnfinished, now_),
-                {text(now)});
+  return update(
+      fmt::format("UPDATE laketend_jobs SET state = 'lost', finished_ms = $1, exit_status = 5, "
+                  "error = 'its replica died; the table is intact, and the job may have finished' "
+                  "WHERE {} AND replica NOT IN (SELECT id FROM laketend_replicas WHERE expires_ms > {})",
+                  kUnfinished, now_),
+      {text(now)});
 }
 
 bool State::acquire(const std::string& table, const std::string& replica, Duration term) {
-  return update(fmt::format("INSERT INTO laketend_leases VALUES ($1, $2, {0} + {1}) ON CONFLICT (table_id) "
-                            "DO UPDATE SET replica = excluded.replica, expires_ms = excluded.expires_ms "
-                            "WHERE laketend_leases.replica = excluded.replica OR laketend_leases.expires_ms <= {0}",
-                            now_, term.count()),
+  return update(fmt::format(
+                    "INSERT INTO laketend_leases VALUES ($1, $2, {0} + {1}) ON CONFLICT (table_id) "
+                    "DO UPDATE SET replica = excluded.replica, expires_ms = excluded.expires_ms "
+                    "WHERE laketend_leases.replica = excluded.replica OR laketend_leases.expires_ms <= {0}",
+                    now_, term.count()),
                 {table, replica}) > 0;
 }
 
@@ -116,41 +121,48 @@ void State::release(const std::string& table, const std::string& replica) {
 }
 
 void State::save(const Job& job) {
-  update(fmt::format("INSERT INTO laketend_jobs ({}, result) "
-                     "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16) "
-                     "ON CONFLICT (id) DO UPDATE SET state = $7, started_ms = $9, finished_ms = $10, bytes = $12, "
-                     "exit_status = $13, error = $14, summary = $15, result = $16",
-                     kJobColumns),
-         {job.id, job.table, job.operation, job.origin, job.reason, job.replica, std::string(state_name(job.state)),
-          text(job.queued), text(job.started), text(job.finished), job.budget, text(job.bytes), text(job.exit_status),
-          job.error, job.summary, job.result});
+  update(fmt::format(
+             "INSERT INTO laketend_jobs ({}, result) "
+             "VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, $14, $15, $16) "
+             "ON CONFLICT (id) DO UPDATE SET state = $7, started_ms = $9, finished_ms = $10, bytes = $12, "
+             "exit_status = $13, error = $14, summary = $15, result = $16",
+             kJobColumns),
+         {job.id, job.table, job.operation, job.origin, job.reason, job.replica,
+          std::string(state_name(job.state)), text(job.queued), text(job.started), text(job.finished),
+          job.budget, text(job.bytes), text(job.exit_status), job.error, job.summary, job.result});
 }
 
 std::optional<Job> State::job(const std::string& id) {
-  const auto rows = query(fmt::format("SELECT {}, result FROM laketend_jobs WHERE id = $1", kJobColumns), {id});
+  const auto rows =
+      query(fmt::format("SELECT {}, result FROM laketend_jobs WHERE id = $1", kJobColumns), {id});
   return rows.empty() ? std::nullopt : std::optional(job_in(rows.front()));
 }
 
 std::vector<Job> State::jobs(const JobFilter& filter) {
-  const std::string sql = fmt::format("SELECT {}, '' FROM laketend_jobs WHERE {} AND {} ORDER BY id DESC LIMIT {}", kJobColumns,
-                                      filter.table.empty() ? "$1 = ''" : "table_id = $1",
-                                      filter.state.empty() ? "$2 = ''" : "state = $2", filter.limit);
+  const std::string sql =
+      fmt::format("SELECT {}, '' FROM laketend_jobs WHERE {} AND {} ORDER BY id DESC LIMIT {}", kJobColumns,
+                  filter.table.empty() ? "$1 = ''" : "table_id = $1",
+                  filter.state.empty() ? "$2 = ''" : "state = $2", filter.limit);
   std::vector<Job> found;
   for (const Row& row : query(sql, {filter.table, filter.state})) found.push_back(job_in(row));
   return found;
 }
 
 void State::request_cancel(const std::string& id) {
-  update(fmt::format("UPDATE laketend_jobs SET cancel_requested = 1 WHERE id = $1 AND {}", kUnfinished), {id});
+  update(fmt::format("UPDATE laketend_jobs SET cancel_requested = 1 WHERE id = $1 AND {}", kUnfinished),
+         {id});
 }
 
 std::vector<std::string> State::cancel_requests(const std::string& replica) {
-  return first_column(query(
-      fmt::format("SELECT id FROM laketend_jobs WHERE {} AND replica = $1 AND cancel_requested = 1", kUnfinished), {replica}));
+  return first_column(
+      query(fmt::format("SELECT id FROM laketend_jobs WHERE {} AND replica = $1 AND cancel_requested = 1",
+                        kUnfinished),
+            {replica}));
 }
 
 int64_t State::bytes_spent(const std::string& budget, Timestamp since) {
-  return number(query("SELECT SUM(bytes) FROM laketend_jobs WHERE budget = $1 AND started_ms > $2", {budget, text(since)})
+  return number(query("SELECT SUM(bytes) FROM laketend_jobs WHERE budget = $1 AND started_ms > $2",
+                      {budget, text(since)})
                     .at(0)
                     .at(0));
 }
@@ -159,12 +171,14 @@ void State::save(const std::string& table, Task task, const TaskRecord& record) 
   update(
       "INSERT INTO laketend_tasks VALUES ($1, $2, $3, $4, $5) "
       "ON CONFLICT (table_id, task) DO UPDATE SET settled_ms = $3, not_before_ms = $4, setbacks = $5",
-      {table, std::string(task_name(task)), text(record.settled), text(record.not_before), text(record.setbacks)});
+      {table, std::string(task_name(task)), text(record.settled), text(record.not_before),
+       text(record.setbacks)});
 }
 
 TaskRecords State::task_records(const std::string& table) {
   TaskRecords records;
-  const std::string sql = "SELECT table_id, task, settled_ms, not_before_ms, setbacks FROM laketend_tasks WHERE ";
+  const std::string sql =
+      "SELECT table_id, task, settled_ms, not_before_ms, setbacks FROM laketend_tasks WHERE ";
   for (const Row& row : query(sql + (table.empty() ? "$1 = ''" : "table_id = $1"), {table})) {
     const auto* const task = std::ranges::find(kTasks, row[1], task_name);
     if (task != kTasks.end()) records[row[0]][*task] = {time_in(row[2]), time_in(row[3]), number(row[4])};
@@ -173,7 +187,8 @@ TaskRecords State::task_records(const std::string& table) {
 }
 
 void State::add_sample(const std::string& table, const Sample& sample) {
-  const auto last = query("SELECT files, bytes FROM laketend_samples WHERE table_id = $1 ORDER BY time_ms DESC LIMIT 1", {table});
+  const auto last = query(
+      "SELECT files, bytes FROM laketend_samples WHERE table_id = $1 ORDER BY time_ms DESC LIMIT 1", {table});
   if (!last.empty() && last.front() == Row{text(sample.files), text(sample.bytes)}) return;
   update("INSERT INTO laketend_samples VALUES ($1, $2, $3, $4) ON CONFLICT DO NOTHING",
          {table, text(sample.time), text(sample.files), text(sample.bytes)});
@@ -181,7 +196,9 @@ void State::add_sample(const std::string& table, const Sample& sample) {
 
 std::vector<Sample> State::samples(const std::string& table) {
   std::vector<Sample> found;
-  for (const Row& row : query("SELECT time_ms, files, bytes FROM laketend_samples WHERE table_id = $1 ORDER BY time_ms", {table}))
+  for (const Row& row :
+       query("SELECT time_ms, files, bytes FROM laketend_samples WHERE table_id = $1 ORDER BY time_ms",
+             {table}))
     found.push_back({time_in(row[0]), number(row[1]), number(row[2])});
   return found;
 }
@@ -193,12 +210,16 @@ void State::prune(Timestamp now) {
          {text(now - days(1))});
   update("DELETE FROM laketend_replicas WHERE expires_ms < " + now_, {});
   // Of the samples older than the age, each period keeps its last.
-  for (const auto& [age, period] : {std::pair<Duration, Duration>{1h, 10min}, {days(1), 2h}, {days(30), days(7)}}) {
-    update(fmt::format("DELETE FROM laketend_samples WHERE time_ms < $1 AND EXISTS (SELECT 1 FROM laketend_samples later "
-                       "WHERE later.table_id = laketend_samples.table_id AND later.time_ms > laketend_samples.time_ms "
-                       "AND later.time_ms < (laketend_samples.time_ms / {0} + 1) * {0})",
-                       period.count()),
-           {text(now - age)});
+  for (const auto& [age, period] :
+       {std::pair<Duration, Duration>{1h, 10min}, {days(1), 2h}, {days(30), days(7)}}) {
+    update(
+        fmt::format(
+            "DELETE FROM laketend_samples WHERE time_ms < $1 AND EXISTS (SELECT 1 FROM laketend_samples "
+            "later "
+            "WHERE later.table_id = laketend_samples.table_id AND later.time_ms > laketend_samples.time_ms "
+            "AND later.time_ms < (laketend_samples.time_ms / {0} + 1) * {0})",
+            period.count()),
+        {text(now - age)});
   }
 }
 

@@ -38,15 +38,18 @@ void migrate_state(Database& database, bool is_postgres) {
   database.update(is_postgres ? "BEGIN" : "BEGIN IMMEDIATE", {});
   if (is_postgres) database.query("SELECT pg_advisory_xact_lock(hashtext('laketend_schema'))", {});
   database.update("CREATE TABLE IF NOT EXISTS laketend_schema (version BIGINT NOT NULL)", {});
-  const auto stamp = database.query("SELECT COALESCE(MAX(version), 0) FROM laketend_schema", {}).values.at(0).at(0);
+  const auto stamp =
+      database.query("SELECT COALESCE(MAX(version), 0) FROM laketend_schema", {}).values.at(0).at(0);
   const auto version = static_cast<uint64_t>(parse_integer(stamp).value_or(-1));
   if (version > kMigrations.size()) {
     fail(ErrorKind::kRefused,
-         "the service's state has schema version {}, and this laketend knows only up to {}; upgrade laketend first",
+         "the service's state has schema version {}, and this laketend knows only up to {}; upgrade laketend "
+         "first",
          stamp, kMigrations.size());
   }
   for (size_t step = version; step < kMigrations.size(); ++step) {
-    for (const std::string_view statement : split(kMigrations.at(step), ';')) database.update(std::string(statement), {});
+    for (const std::string_view statement : split(kMigrations.at(step), ';'))
+      database.update(std::string(statement), {});
     database.update("DELETE FROM laketend_schema", {});
     database.update("INSERT INTO laketend_schema VALUES ($1)", {std::to_string(step + 1)});
   }

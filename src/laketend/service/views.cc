@@ -28,8 +28,9 @@ Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json
 
 auto need_of(const Known& table) {
   const Facts& facts = facts_of(table);
-  return std::tuple(!facts.error.empty(), facts.previews[Task::kOptimize].files, facts.previews[Task::kCompact].count,
-                    facts.previews[Task::kRetention].bytes, facts.previews[Task::kCheckpoint].has_work);
+  return std::tuple(!facts.error.empty(), facts.previews[Task::kOptimize].files,
+                    facts.previews[Task::kCompact].count, facts.previews[Task::kRetention].bytes,
+                    facts.previews[Task::kCheckpoint].has_work);
 }
 
 Json stats_of(const Known& table, const std::string& maintainer) {
@@ -84,10 +85,12 @@ Job require_job(Parts& parts, const std::string& id, Duration patience) {
 
 Response database_stats(Parts& parts, const Parameters& parameters) {
   const std::string root = parameters.text("root");
-  if (!root.empty() && parts.config.find_root(root) == nullptr) fail(ErrorKind::kNotFound, "this service has no root '{}'", root);
+  if (!root.empty() && parts.config.find_root(root) == nullptr)
+    fail(ErrorKind::kNotFound, "this service has no root '{}'", root);
   bool complete = !parameters.is_on("refresh", true) || parts.inventory.refresh(kLongestRefresh);
   std::vector<Known> tables = parts.inventory.tables();
-  std::erase_if(tables, [&](const Known& table) { return !root.empty() && table.target->root->name != root; });
+  std::erase_if(tables,
+                [&](const Known& table) { return !root.empty() && table.target->root->name != root; });
   std::ranges::stable_sort(tables, std::greater(), need_of);
 
   Json roots = Json::array();
@@ -120,26 +123,33 @@ Response database_stats(Parts& parts, const Parameters& parameters) {
 }
 
 Response table_status(Parts& parts, const Parameters& parameters) {
-  const Target target = reach_table(parts.runtime, parts.config, parts.inventory, {parameters.text("root"), parameters.text("table")});
+  const Target target = reach_table(parts.runtime, parts.config, parts.inventory,
+                                    {parameters.text("root"), parameters.text("table")});
   if (parameters.is_on("refresh", true)) parts.inventory.refresh(kLongestRefresh);
   const Known table = parts.inventory.find(target.id).value_or(Known{std::make_shared<const Target>(target)});
   Json status = stats_of(table, parts.replica.maintainer_of(target.id));
-  for (const char* list : {"size_histogram", "recent_versions", "pins", "samples"}) status[list] = Json::array();
+  for (const char* list : {"size_histogram", "recent_versions", "pins", "samples"})
+    status[list] = Json::array();
   if (const Json details = parse_object(facts_of(table).details); details.is_object()) status.update(details);
   for (const Sample& sample : parts.replica.state().samples(target.id))
-    status["samples"].push_back({{"time", time_json(sample.time)}, {"files", sample.files}, {"bytes", sample.bytes}});
+    status["samples"].push_back(
+        {{"time", time_json(sample.time)}, {"files", sample.files}, {"bytes", sample.bytes}});
   status["policy"] = policy_json(*target.policy);
   return {200, to_text(status)};
 }
 
-Response next_plan(Parts& parts, const Parameters& /*parameters*/) { return {200, to_text({{"plan", plan_json(parts.scheduler.preview())}})}; }
+Response next_plan(Parts& parts, const Parameters& /*parameters*/) {
+  return {200, to_text({{"plan", plan_json(parts.scheduler.preview())}})};
+}
 
 Response list_jobs(Parts& parts, const Parameters& parameters) {
   JobFilter filter{parameters.text("table"), parameters.text("state")};
   filter.limit = parse_integer(parameters.text("limit")).value_or(filter.limit);
-  if (filter.limit < 1 || filter.limit > kMostJobs) fail(ErrorKind::kUsage, "limit must be from 1 to {}", kMostJobs);
+  if (filter.limit < 1 || filter.limit > kMostJobs)
+    fail(ErrorKind::kUsage, "limit must be from 1 to {}", kMostJobs);
   if (!filter.state.empty() && !std::ranges::contains(kJobStateNames, filter.state))
-    fail(ErrorKind::kUsage, "state: '{}' is not one of {}", filter.state, parameters.endpoint().find("state")->help);
+    fail(ErrorKind::kUsage, "state: '{}' is not one of {}", filter.state,
+         parameters.endpoint().find("state")->help);
   Json list = Json::array();
   for (const Job& job : parts.replica.state().jobs(filter)) list.push_back(job_json(job));
   return {200, to_text({{"jobs", std::move(list)}})};
@@ -147,7 +157,8 @@ Response list_jobs(Parts& parts, const Parameters& parameters) {
 
 Response get_job(Parts& parts, const Parameters& parameters) {
   const std::string timeout = parameters.text("timeout");
-  const Duration patience = timeout.empty() ? Duration::zero() : std::min(parse_duration(timeout), kLongestWait);
+  const Duration patience =
+      timeout.empty() ? Duration::zero() : std::min(parse_duration(timeout), kLongestWait);
   return {200, to_text(job_json(require_job(parts, parameters.text("id"), patience)))};
 }
 
@@ -161,7 +172,9 @@ Response current_metrics(Parts& parts, const Parameters& /*parameters*/) {
   Metrics gauges;
   const std::vector<Known> tables = parts.inventory.tables();
   const Jobs::Load load = parts.jobs.load();
-  const auto set = [&](std::string_view name, Metrics::Labels labels, int64_t value) { gauges.set(name, labels, static_cast<double>(value)); };
+  const auto set = [&](std::string_view name, Metrics::Labels labels, int64_t value) {
+    gauges.set(name, labels, static_cast<double>(value));
+  };
   set("tables", {}, std::ssize(tables));
   set("replicas", {}, std::ssize(parts.replica.live()));
   set("jobs_running", {}, load.running);

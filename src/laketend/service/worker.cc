@@ -32,21 +32,26 @@ std::string summarize(const Json& result) {
   if (number("wal_entries_processed") > 0) {
     parts.push_back("applied " + count_of(number("wal_entries_processed"), "write"));
   } else if (number("bytes_removed") > 0) {
-    parts.push_back(fmt::format("rewrote {} into {}", count_of(number("files_removed"), "file"), format_count(number("files_added"))));
+    parts.push_back(fmt::format("rewrote {} into {}", count_of(number("files_removed"), "file"),
+                                format_count(number("files_added"))));
   }
-  if (number("files_written") > 0) parts.push_back("wrote " + count_of(number("files_written"), "metadata file"));
+  if (number("files_written") > 0)
+    parts.push_back("wrote " + count_of(number("files_written"), "metadata file"));
   if (const int64_t dropped = number("snapshots_before") - number("snapshots_after"); dropped > 0)
     parts.push_back("dropped " + count_of(dropped, "version"));
   if (number("files_deleted") > 0)
-    parts.push_back(fmt::format("deleted {} ({})", count_of(number("files_deleted"), "file"), format_size(number("bytes_freed"))));
+    parts.push_back(fmt::format("deleted {} ({})", count_of(number("files_deleted"), "file"),
+                                format_size(number("bytes_freed"))));
   const std::string version = text_in(result, "version_after");
-  if (parts.empty() && !version.empty() && version != text_in(result, "version_before")) return "made version " + version;
+  if (parts.empty() && !version.empty() && version != text_in(result, "version_before"))
+    return "made version " + version;
   return join(parts, ", ");
 }
 
 void apply_optimize_policy(const ops::OptimizeOptions& options, WorkerCall& call) {
   if (options.target_size) call.add("--target-size", std::to_string(*options.target_size));
-  if (options.compression && !call.has("--compression")) call.add("--compression", parquet::codec_name(*options.compression));
+  if (options.compression && !call.has("--compression"))
+    call.add("--compression", parquet::codec_name(*options.compression));
   if (options.verify && !call.has("--verify")) call.flags.emplace_back("--verify");
   if (call.has("--z-order-column") || call.has("--sort-column")) return;
   for (const std::string& column : options.z_order_columns) call.add("--z-order-column", column);
@@ -55,7 +60,8 @@ void apply_optimize_policy(const ops::OptimizeOptions& options, WorkerCall& call
 
 void add_retention_rule(const ops::RetentionOptions& rule, WorkerCall& call) {
   if (rule.older_than && rule.preset == ops::RetentionPreset::kVacuum) {
-    call.add("--retention-hours", std::to_string(std::chrono::ceil<std::chrono::hours>(*rule.older_than).count()));
+    call.add("--retention-hours",
+             std::to_string(std::chrono::ceil<std::chrono::hours>(*rule.older_than).count()));
   } else if (rule.older_than) {
     call.add("--older-than", format_duration(*rule.older_than));
   }
@@ -66,7 +72,9 @@ void add_retention_rule(const ops::RetentionOptions& rule, WorkerCall& call) {
 
 }  // namespace
 
-void WorkerCall::add(std::string_view flag, std::string_view value) { flags.push_back(fmt::format("{}={}", flag, value)); }
+void WorkerCall::add(std::string_view flag, std::string_view value) {
+  flags.push_back(fmt::format("{}={}", flag, value));
+}
 
 void WorkerCall::add_secret(std::string_view flag, const std::string& variable, const std::string& value) {
   if (value.find_first_of("@?") == std::string::npos) return add(flag, value);
@@ -75,7 +83,8 @@ void WorkerCall::add_secret(std::string_view flag, const std::string& variable, 
 }
 
 bool WorkerCall::has(std::string_view flag) const {
-  return std::ranges::any_of(flags, [&](std::string_view word) { return word.substr(0, word.find('=')) == flag; });
+  return std::ranges::any_of(flags,
+                             [&](std::string_view word) { return word.substr(0, word.find('=')) == flag; });
 }
 
 void apply_policy(const Policy& policy, WorkerCall& call) {
@@ -94,7 +103,8 @@ WorkerCall scheduled_call(const Policy& policy, Task task, const std::string& re
   if (task == Task::kCheckpoint && !cleans_log) call.flags.emplace_back("--keep-log");
   if (task == Task::kRetention) {
     // The table may have given up its policy since it was inspected.
-    add_retention_rule(policy.retention.value_or(ops::RetentionOptions{.if_policy = retention == "expire"}), call);
+    add_retention_rule(policy.retention.value_or(ops::RetentionOptions{.if_policy = retention == "expire"}),
+                       call);
   }
   apply_policy(policy, call);
   return call;
@@ -105,7 +115,8 @@ Invocation worker_invocation(const Config& config, const Target& target, WorkerC
   if (!source.catalog.empty()) call.add_secret("--catalog", "LAKETEND_JOB_CATALOG", source.catalog);
   if (!source.catalog_name.empty()) call.add("--catalog-name", source.catalog_name);
   if (config.threads > 0) call.add("--threads", std::to_string(config.threads));
-  const uint64_t share = std::max(config.memory_limit / config.concurrency, std::min(config.memory_limit, kLeastMemory));
+  const uint64_t share =
+      std::max(config.memory_limit / config.concurrency, std::min(config.memory_limit, kLeastMemory));
   call.add("--memory-limit", std::to_string(share));
   // A statement may spell any path; it runs on the table that the path was found to mean.
   if (call.command == "sql") {
@@ -115,7 +126,8 @@ Invocation worker_invocation(const Config& config, const Target& target, WorkerC
   }
 
   const char* const chosen = std::getenv("LAKETEND_MAINTAIN");
-  Invocation invocation{{chosen != nullptr && *chosen != '\0' ? chosen : own_program()}, std::move(call.variables)};
+  Invocation invocation{{chosen != nullptr && *chosen != '\0' ? chosen : own_program()},
+                        std::move(call.variables)};
   std::vector<std::string>& words = invocation.words;
   for (const std::string_view word : split(call.command, ' ')) words.emplace_back(word);
   words.insert(words.end(), {"-o", "json"});
@@ -129,7 +141,11 @@ void run_worker(const Invocation& invocation, const std::function<bool()>& shoul
   // A graph reports its tables first and itself last.
   std::string last;
   const Exit exit = run_process(
-      invocation, [&](std::string_view line) { if (line.starts_with('{')) last = line; }, should_stop);
+      invocation,
+      [&](std::string_view line) {
+        if (line.starts_with('{')) last = line;
+      },
+      should_stop);
   Json result = parse_object(last);
   if (result.is_object()) job.result = std::move(last);
   if (!result.is_object()) result = Json::object();

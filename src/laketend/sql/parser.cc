@@ -166,7 +166,8 @@ class Parser {
   }
 
   Statement create_index() {
-    if (is(peek(), "UNIQUE")) reject(peek(), "an index enforces nothing; `upsert --key` gives a table a unique key");
+    if (is(peek(), "UNIQUE"))
+      reject(peek(), "an index enforces nothing; `upsert --key` gives a table a unique key");
     expect({"INDEX"});
     ops::CreateIndexOptions options{.if_not_exists = accept("IF")};
     if (options.if_not_exists) expect({"NOT", "EXISTS"});
@@ -174,7 +175,8 @@ class Parser {
     std::string table = indexed_table();
     expect({"("});
     options.column = join(dotted_name("a column"), ".");
-    if (is(peek(), ",")) reject(peek(), "an index has one column; create one for each, and `get` combines them");
+    if (is(peek(), ","))
+      reject(peek(), "an index has one column; create one for each, and `get` combines them");
     expect({")"});
     return {table, options};
   }

@@ -25,7 +25,8 @@ class Format {
 
   virtual parquet::OutputSpec append_spec(Table& table) const = 0;
   // These two are for Parquet, unless a format has files of its own.
-  virtual parquet::OutputFile write_file(Table& table, const parquet::OutputSpec& spec, const std::shared_ptr<arrow::RecordBatch>& rows) const;
+  virtual parquet::OutputFile write_file(Table& table, const parquet::OutputSpec& spec,
+                                         const std::shared_ptr<arrow::RecordBatch>& rows) const;
   virtual void read_with_deleted(Table& table, size_t file, const BatchSink& sink) const;
   virtual void commit_append(Table& table, const parquet::OutputFile& file) const = 0;
   // Masks one row of a file of the head, given by its index, without rewriting the file.

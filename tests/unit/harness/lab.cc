@@ -45,7 +45,8 @@ Rows read_version(Table& table, const Snapshot& snapshot) {
 
 }  // namespace
 
-parquet::OutputFile Format::write_file(Table& table, const parquet::OutputSpec& spec, const std::shared_ptr<arrow::RecordBatch>& rows) const {
+parquet::OutputFile Format::write_file(Table& table, const parquet::OutputSpec& spec,
+                                       const std::shared_ptr<arrow::RecordBatch>& rows) const {
   parquet::RowWriter writer(table.runtime(), table.store(), spec, random_uuid(), kGiB);
   writer.write(rows);
   return writer.finish().at(0);
@@ -87,7 +88,9 @@ parquet::OutputFile Lab::stage(Table& table, const Rows& rows) const {
   for (const Field& field : std::span(spec.schema.fields).subspan(1)) {
     columns.push_back(parquet::repeat_value(field, {}, std::ssize(rows)));
   }
-  return format().write_file(table, spec, arrow::RecordBatch::Make(parquet::to_arrow_schema(spec.schema), std::ssize(rows), columns));
+  return format().write_file(
+      table, spec,
+      arrow::RecordBatch::Make(parquet::to_arrow_schema(spec.schema), std::ssize(rows), columns));
 }
 
 void Lab::delete_row(Table& table, int64_t id) const {

@@ -41,7 +41,8 @@ class LanceFormat final : public Format {
                          .writer = "harness",
                          .file_format = "lance",
                          .file_version = "2.1"};
-    process.store()->put(join_location(process.world().table_location(), "_versions/1.manifest"), lance::encode_manifest(first));
+    process.store()->put(join_location(process.world().table_location(), "_versions/1.manifest"),
+                         lance::encode_manifest(first));
   }
 
   std::unique_ptr<Table> open(Process& process) const override {
@@ -54,8 +55,9 @@ class LanceFormat final : public Format {
 
   parquet::OutputFile write_file(Table& table, const parquet::OutputSpec& spec,
                                  const std::shared_ptr<arrow::RecordBatch>& rows) const override {
-    const lance::WrittenFile written = lance::write_data_file(table.runtime(), table.store(), spec.folder,
-                                                              log_of(table).head()->schema, lance::FileVersion::kV21, {&rows, 1});
+    const lance::WrittenFile written =
+        lance::write_data_file(table.runtime(), table.store(), spec.folder, log_of(table).head()->schema,
+                               lance::FileVersion::kV21, {&rows, 1});
     return {written.file.location, written.file.size, rows->num_rows()};
   }
 
@@ -73,7 +75,8 @@ class LanceFormat final : public Format {
 
   void read_with_deleted(Table& table, size_t file, const BatchSink& sink) const override {
     const auto head = log_of(table).head();
-    lance::FragmentInput input = lance::load_fragment(table.store(), table.location(), *head, head->fragments.at(file));
+    lance::FragmentInput input =
+        lance::load_fragment(table.store(), table.location(), *head, head->fragments.at(file));
     input.deleted = {};
     lance::read_fragment(table.store(), input, head->schema, sink);
   }
@@ -82,18 +85,23 @@ class LanceFormat final : public Format {
     commit(table, OperationKind::kDelete, [&](Manifest& next) {
       lance::Fragment& fragment = next.fragments.at(file);
       std::set<uint64_t> deleted = {position};
-      deleted.insert_range(lance::load_fragment(table.store(), table.location(), next, fragment).deleted.positions(0, UINT32_MAX));
+      deleted.insert_range(lance::load_fragment(table.store(), table.location(), next, fragment)
+                               .deleted.positions(0, UINT32_MAX));
       fragment.deletions = {true, next.version, random_bits(), deleted.size()};
-      table.store().put(lance::deletion_location(table.location(), next, fragment), lance::encode_fragment_ids(deleted));
+      table.store().put(lance::deletion_location(table.location(), next, fragment),
+                        lance::encode_fragment_ids(deleted));
     });
   }
 
   void add_column(Table& table, const std::string& name) const override {
-    commit(table, OperationKind::kMerge,
-           [&](Manifest& next) { next.schema.fields.push_back(long_field(name, next.schema.fields.size())); });
+    commit(table, OperationKind::kMerge, [&](Manifest& next) {
+      next.schema.fields.push_back(long_field(name, next.schema.fields.size()));
+    });
   }
 
-  Properties harmless_properties() const override { return {{"lance.compaction.target_rows_per_fragment", "5000"}}; }
+  Properties harmless_properties() const override {
+    return {{"lance.compaction.target_rows_per_fragment", "5000"}};
+  }
   bool clusters() const override { return false; }
   bool has_checkpoints() const override { return false; }
 };

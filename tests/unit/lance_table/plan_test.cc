@@ -26,7 +26,8 @@ TEST(LancePlan, LeavesNothingForASecondRun) {
   for (unsigned seed = 0; seed < 2000; ++seed) {
     std::mt19937 random(seed);
     std::vector<PlanItem> table(1 + (random() % 25));
-    for (PlanItem& item : table) item = {random() % 70, random() % 600, random() % 9 == 0, random() % 12 != 0, {random() % 6 == 0}};
+    for (PlanItem& item : table)
+      item = {random() % 70, random() % 600, random() % 9 == 0, random() % 12 != 0, {random() % 6 == 0}};
     // As many runs as optimize makes.
     int runs = 0;
     for (NativePlan chosen{.leaves_remainders = true}; chosen.leaves_remainders; ++runs) {

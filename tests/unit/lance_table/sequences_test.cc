@@ -26,12 +26,14 @@ TEST(Sequences, SurviveMaskingSplittingAndEncoding) {
     std::mt19937_64 random(seed);
     const Kind kind = seed % 4 == 0 ? Kind::kVersions : Kind::kRowIds;
     Sequence old(kind);
-    for (int run = 0; run < 8; ++run) old.append({random() >> (1 + (random() % 63)), random() % (1 + (seed * 10))});
+    for (int run = 0; run < 8; ++run)
+      old.append({random() >> (1 + (random() % 63)), random() % (1 + (seed * 10))});
     const Values all = values_of(old, kind);
     const uint64_t per_mille = std::array{0, 5, 400, 990, 1000}[seed % 5];
     Values dead;
     Values live;
-    for (size_t i = 0; i < all.size(); ++i) random() % 1000 < per_mille ? dead.push_back(i) : live.push_back(all[i]);
+    for (size_t i = 0; i < all.size(); ++i)
+      random() % 1000 < per_mille ? dead.push_back(i) : live.push_back(all[i]);
 
     Sequence joined(kind);
     joined.append_live(old, parquet::RowSet::of(dead));
@@ -52,7 +54,8 @@ TEST(Sequences, AFewDeletedRowsCostAFewBytes) {
 TEST(Sequences, MustHaveAValueForEachRow) {
   Sequence ids(Kind::kRowIds);
   ids.append({7, 3});
-  EXPECT_TRUE(test::fails_with(ErrorKind::kCorrupt, "for 4 rows", [&] { Sequence::parse(Kind::kRowIds, ids.encode(), 4); }));
+  EXPECT_TRUE(test::fails_with(ErrorKind::kCorrupt, "for 4 rows",
+                               [&] { Sequence::parse(Kind::kRowIds, ids.encode(), 4); }));
 }
 
 }  // namespace

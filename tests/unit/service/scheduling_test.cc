@@ -3,9 +3,9 @@
 #include "laketend/base/calendar.h"
 #include "laketend/base/units.h"
 #include "laketend/service/decide.h"
+#include "laketend/storage/local_store.h"
 #include "support/errors.h"
 #include "support/temp_dir.h"
-#include "laketend/storage/local_store.h"
 
 namespace laketend::service {
 namespace {
@@ -38,12 +38,15 @@ TEST(Cron, TakesEitherDayWhenBothAreRestricted) {
 }
 
 TEST(Cron, RefusesNonsense) {
-  for (const char* text : {"", "5", "0s", "* * * *", "60 * * * *", "*/0 * * * *", "5-1 * * * *", "1,,2 * * * *", "0 0 31 2 *"})
+  for (const char* text :
+       {"", "5", "0s", "* * * *", "60 * * * *", "*/0 * * * *", "5-1 * * * *", "1,,2 * * * *", "0 0 31 2 *"})
     EXPECT_TRUE(test::fails_with(ErrorKind::kUsage, "", [&] { parse_schedule(text); })) << text;
 }
 
 TEST(Policy, ANameBeatsAPatternAndWildcardsSpareTheRootsName) {
-  const std::vector<Policy> policies{{.name = "l", .tables = {"l*"}}, {.name = "root", .tables = {"lake/*"}}, {.name = "own", .tables = {"logs"}}};
+  const std::vector<Policy> policies{{.name = "l", .tables = {"l*"}},
+                                     {.name = "root", .tables = {"lake/*"}},
+                                     {.name = "own", .tables = {"logs"}}};
   EXPECT_EQ(policy_for(policies, "lake", "logs").name, "own");
   EXPECT_EQ(policy_for(policies, "lake", "leads/eu").name, "l");
   EXPECT_EQ(policy_for(policies, "lake", "events").name, "root");
@@ -53,7 +56,9 @@ TEST(Policy, ANameBeatsAPatternAndWildcardsSpareTheRootsName) {
 class Deciding : public testing::Test {
  protected:
   Decision on(Task task) const { return decide({policy, facts, 1min, now, now - 1h, changed}, task, record); }
-  void plan_rewrite(int64_t files, int64_t bytes) { facts.previews[Task::kOptimize] = {true, files, bytes, 1}; }
+  void plan_rewrite(int64_t files, int64_t bytes) {
+    facts.previews[Task::kOptimize] = {true, files, bytes, 1};
+  }
 
   Policy policy;
   Facts facts;
@@ -124,7 +129,12 @@ TEST(State, PruningThinsSamplesAndKeepsWhatBudgetsNeed) {
   for (int minute = 179; minute > 0; --minute) state.add_sample("t", {now - minute * 1min, minute, 0});
   for (const int age : {29, 31}) {
     const Timestamp time = now - std::chrono::days(age);
-    state.save({.id = std::to_string(age), .state = JobState::kSucceeded, .started = time, .finished = time, .budget = "p", .bytes = age});
+    state.save({.id = std::to_string(age),
+                .state = JobState::kSucceeded,
+                .started = time,
+                .finished = time,
+                .budget = "p",
+                .bytes = age});
   }
   state.prune(now);
   EXPECT_EQ(state.samples("t").size(), 12 + 60);

@@ -101,7 +101,8 @@ TEST(Sql, SetsProperties) {
 TEST(Sql, CreatesAndDropsIndexes) {
   const std::string text = "create index if not exists `by-day` on table 'a/b' (\"Order Day\");";
   const auto create = options_of<ops::CreateIndexOptions>(text);
-  EXPECT_EQ(std::tie(create.name, create.column, create.if_not_exists), std::tuple("by-day", "Order Day", true));
+  EXPECT_EQ(std::tie(create.name, create.column, create.if_not_exists),
+            std::tuple("by-day", "Order Day", true));
   EXPECT_EQ(parse_statement(text).table, "a/b");
   EXPECT_FALSE(options_of<ops::DropIndexOptions>("DROP INDEX i ON t").if_exists);
   EXPECT_TRUE(options_of<ops::DropIndexOptions>("DROP INDEX IF EXISTS i ON t").if_exists);

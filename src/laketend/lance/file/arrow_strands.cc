@@ -48,7 +48,8 @@ std::shared_ptr<arrow::Buffer> offsets_of(const Tier& tier, const Leaf& leaf) {
   if (tier.offsets[tier.size] > static_cast<uint64_t>(std::numeric_limits<Offset>::max())) {
     fail(ErrorKind::kRefused, "column {} has a value that is too large for its type", leaf.name);
   }
-  std::shared_ptr<arrow::Buffer> buffer = unwrap(arrow::AllocateBuffer(static_cast<int64_t>((tier.size + 1) * sizeof(Offset))));
+  std::shared_ptr<arrow::Buffer> buffer =
+      unwrap(arrow::AllocateBuffer(static_cast<int64_t>((tier.size + 1) * sizeof(Offset))));
   std::ranges::copy(tier.offsets, buffer->mutable_data_as<Offset>());
   return buffer;
 }
@@ -85,18 +86,22 @@ ArrayPointer join(const TypePointer& type, std::span<const Strand>& strands, siz
   const Tier& tier = strand.tiers[t];
   const auto length = static_cast<int64_t>(tier.size);
   const bool has_nulls = tier.has_nulls() && type->id() != arrow::Type::NA;
-  ArrayPointer array = arrow::ArrayData::Make(type, length, {has_nulls ? bitmap_of(tier.valid.data(), tier.size) : nullptr});
+  ArrayPointer array =
+      arrow::ArrayData::Make(type, length, {has_nulls ? bitmap_of(tier.valid.data(), tier.size) : nullptr});
   if (leaf.tiers[t].kind == TierShape::kBytes && leaf.kind == Leaf::kPacked) {
     unpack_members(strand, *array);
     strands = strands.subspan(1);
     return array;
   }
   if (leaf.tiers[t].varies) {
-    array->buffers.push_back(has_wide_offsets(*type) ? offsets_of<int64_t>(tier, leaf) : offsets_of<int32_t>(tier, leaf));
+    array->buffers.push_back(has_wide_offsets(*type) ? offsets_of<int64_t>(tier, leaf)
+                                                     : offsets_of<int32_t>(tier, leaf));
   }
   if (leaf.tiers[t].kind == TierShape::kBytes) {
-    if (leaf.kind == Leaf::kBoolean) array->buffers.push_back(bitmap_of(reinterpret_cast<const uint8_t*>(strand.bytes.data()), tier.size));
-    if (leaf.kind == Leaf::kPlain || leaf.kind == Leaf::kText) array->buffers.push_back(copy_of(strand.bytes.view()));
+    if (leaf.kind == Leaf::kBoolean)
+      array->buffers.push_back(bitmap_of(reinterpret_cast<const uint8_t*>(strand.bytes.data()), tier.size));
+    if (leaf.kind == Leaf::kPlain || leaf.kind == Leaf::kText)
+      array->buffers.push_back(copy_of(strand.bytes.view()));
     strands = strands.subspan(1);
     return array;
   }
@@ -104,7 +109,8 @@ ArrayPointer join(const TypePointer& type, std::span<const Strand>& strands, siz
   for (const auto& field : type->fields()) {
     const Strand& next = strands.front();
     if (next.tiers[t + 1].size != items || !std::ranges::equal(next.tiers[t].offsets, tier.offsets)) {
-      fail(ErrorKind::kCorrupt, "columns {} and {} disagree on the lengths of their lists", leaf.name, next.leaf().name);
+      fail(ErrorKind::kCorrupt, "columns {} and {} disagree on the lengths of their lists", leaf.name,
+           next.leaf().name);
     }
     array->child_data.push_back(join(field->type(), strands, t + 1));
   }
@@ -122,7 +128,8 @@ void pack_members(const arrow::ArrayData& array, int64_t first, size_t count, St
   for (size_t slot = 0; slot < count; ++slot) {
     for (size_t m = 0; m < members.size(); ++m) {
       if (packed.values().is_valid(slot) && !strands[m].values().is_valid(slot)) {
-        fail(ErrorKind::kRefused, "the packed struct {} cannot hold a null in one of its fields", packed.leaf().name);
+        fail(ErrorKind::kRefused, "the packed struct {} cannot hold a null in one of its fields",
+             packed.leaf().name);
       }
       const uint64_t size = strands[m].value(slot).size();
       if (members[m].varies) packed.bytes.append(reinterpret_cast<const char*>(&size), members[m].width);
@@ -139,21 +146,27 @@ void split(const arrow::ArrayData& array, int64_t first, size_t count, std::span
   const TierShape& shape = leaf.tiers[t];
   if (leaf.kind == Leaf::kNull && t == leaf.value_tier) return strands.front().append_nulls(count, t);
   const auto start = static_cast<size_t>(array.offset + first);
-  const auto bytes_of = [&](size_t buffer) { return array.buffers[buffer] ? array.buffers[buffer]->data_as<char>() : nullptr; };
+  const auto bytes_of = [&](size_t buffer) {
+    return array.buffers[buffer] ? array.buffers[buffer]->data_as<char>() : nullptr;
+  };
   const bool has_offsets = shape.varies && array.type->id() != arrow::Type::STRUCT;
   const size_t width = has_wide_offsets(*array.type) ? 8 : 4;
   const auto below = [&](size_t slot) {
-    return has_offsets ? load_unsigned(bytes_of(1) + ((start + slot) * width), width) : (start + slot) * shape.fan;
+    return has_offsets ? load_unsigned(bytes_of(1) + ((start + slot) * width), width)
+                       : (start + slot) * shape.fan;
   };
   for (Strand& strand : strands) {
     Tier& tier = strand.tiers[t];
-    array.MayHaveNulls() ? unpack_flags(bytes_of(0), start, count, tier.add_nullable(count)) : tier.add_valid(count);
-    for (size_t slot = 1; has_offsets && slot <= count; ++slot) tier.offsets.push_back(below(slot) - below(0));
+    array.MayHaveNulls() ? unpack_flags(bytes_of(0), start, count, tier.add_nullable(count))
+                         : tier.add_valid(count);
+    for (size_t slot = 1; has_offsets && slot <= count; ++slot)
+      tier.offsets.push_back(below(slot) - below(0));
   }
   if (shape.kind == TierShape::kBytes) {
     Strand& strand = strands.front();
     if (leaf.kind == Leaf::kPacked) return pack_members(array, static_cast<int64_t>(start), count, strand);
-    if (leaf.kind == Leaf::kBoolean) return unpack_flags(bytes_of(1), start, count, reinterpret_cast<uint8_t*>(strand.bytes.extend(count)));
+    if (leaf.kind == Leaf::kBoolean)
+      return unpack_flags(bytes_of(1), start, count, reinterpret_cast<uint8_t*>(strand.bytes.extend(count)));
     return strand.bytes.append(bytes_of(has_offsets ? 2 : 1) + below(0), below(count) - below(0));
   }
   for (const ArrayPointer& child : array.child_data) {
@@ -167,7 +180,8 @@ void split(const arrow::ArrayData& array, int64_t first, size_t count, std::span
 
 }  // namespace
 
-std::shared_ptr<arrow::ArrayData> to_arrow(const std::shared_ptr<arrow::DataType>& type, std::span<const Strand> strands) {
+std::shared_ptr<arrow::ArrayData> to_arrow(const std::shared_ptr<arrow::DataType>& type,
+                                           std::span<const Strand> strands) {
   return join(type, strands, 0);
 }
 

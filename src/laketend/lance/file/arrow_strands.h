@@ -11,7 +11,8 @@
 namespace laketend::lance {
 
 // Joins the strands of a top-level field, whose type is that of to_arrow_type.
-std::shared_ptr<arrow::ArrayData> to_arrow(const std::shared_ptr<arrow::DataType>& type, std::span<const Strand> strands);
+std::shared_ptr<arrow::ArrayData> to_arrow(const std::shared_ptr<arrow::DataType>& type,
+                                           std::span<const Strand> strands);
 
 // The reverse.
 std::vector<Strand> from_arrow(const arrow::ArrayData& array, const std::vector<Leaf>& leaves);

@@ -46,14 +46,16 @@ std::vector<Group> form_groups(const CompactionTask& task, const std::vector<std
   }
   const bool is_split = groups.size() > 1;
   std::erase_if(groups, [&](const Group& group) {
-    return group.inputs.empty() || (is_split && group.inputs.size() == 1 && task.inputs[group.inputs[0]].deleted.empty());
+    return group.inputs.empty() ||
+           (is_split && group.inputs.size() == 1 && task.inputs[group.inputs[0]].deleted.empty());
   });
   return groups;
 }
 
 void discard_outputs(Store& store, Group& group) {
   std::vector<std::string> locations;
-  for (const WrittenFile& output : std::exchange(group.outputs, {})) locations.push_back(output.file.location);
+  for (const WrittenFile& output : std::exchange(group.outputs, {}))
+    locations.push_back(output.file.location);
   discard_files(store, locations);
 }
 
@@ -62,12 +64,14 @@ void compare_row_counts(const CompactionTask& task, const Group& group) {
   uint64_t written = 0;
   for (const size_t input : group.inputs) expected += task.inputs[input].live_rows();
   for (const WrittenFile& output : group.outputs) written += output.rows;
-  if (written != expected) fail(ErrorKind::kFailed, "{} rows were written where {} were expected", written, expected);
+  if (written != expected)
+    fail(ErrorKind::kFailed, "{} rows were written where {} were expected", written, expected);
 }
 
 }  // namespace
 
-CompactionResult compact(Runtime& runtime, Store& store, const CompactionTask& task, const parquet::RewriteProgress& progress) {
+CompactionResult compact(Runtime& runtime, Store& store, const CompactionTask& task,
+                         const parquet::RewriteProgress& progress) {
   std::vector<std::string> refusals(task.inputs.size(), why_unsupported(task.schema));
   std::vector<Survey> surveys(task.inputs.size());
   if (!refusals.empty() && refusals[0].empty()) {
@@ -77,7 +81,8 @@ CompactionResult compact(Runtime& runtime, Store& store, const CompactionTask& t
       refusals[input] = refusal_of([&] { surveys[input] = survey(store, task.inputs[input], fields); });
     };
     const size_t concurrency = store.concurrency(task.folder);
-    concurrency > 1 ? for_each_concurrently(task.inputs.size(), concurrency, look) : runtime.pool().for_each(task.inputs.size(), look);
+    concurrency > 1 ? for_each_concurrently(task.inputs.size(), concurrency, look)
+                    : runtime.pool().for_each(task.inputs.size(), look);
   }
 
   CompactionResult result{.groups = form_groups(task, refusals)};
@@ -110,7 +115,8 @@ void compare_values(Runtime& runtime, Store& store, const CompactionTask& task, 
   std::vector<FragmentInput> inputs;
   std::vector<FragmentInput> outputs;
   for (const size_t input : group.inputs) inputs.push_back(task.inputs[input]);
-  for (const WrittenFile& output : group.outputs) outputs.push_back({.files = {output.file}, .physical_rows = output.rows});
+  for (const WrittenFile& output : group.outputs)
+    outputs.push_back({.files = {output.file}, .physical_rows = output.rows});
   RowStream before(store, inputs, fields);
   RowStream after(store, outputs, fields);
   Rows old_rows = make_rows(fields);
@@ -125,7 +131,9 @@ void compare_values(Runtime& runtime, Store& store, const CompactionTask& task, 
     for (size_t field = 0; field < fields.size(); ++field) {
       for (size_t leaf = 0; leaf < fields[field].size(); ++leaf) {
         if (same_rows(old_rows[field][leaf], new_rows[field][leaf])) continue;
-        fail(ErrorKind::kFailed, "verification failed: column {} of the new files differs within rows {} to {}", fields[field][leaf].name, done, done + count - 1);
+        fail(ErrorKind::kFailed,
+             "verification failed: column {} of the new files differs within rows {} to {}",
+             fields[field][leaf].name, done, done + count - 1);
       }
     }
     done += count;

@@ -9,11 +9,13 @@
 namespace laketend::lance {
 
 inline void require_intact(bool intact, std::string_view what) {
-  if (!intact) [[unlikely]] fail(ErrorKind::kCorrupt, "{} is damaged", what);
+  if (!intact) [[unlikely]]
+    fail(ErrorKind::kCorrupt, "{} is damaged", what);
 }
 
 inline void require_known(bool known, std::string_view what) {
-  if (!known) [[unlikely]] fail(ErrorKind::kRefused, "unknown encoding: {}", what);
+  if (!known) [[unlikely]]
+    fail(ErrorKind::kRefused, "unknown encoding: {}", what);
 }
 
 // Removes bytes from the front of `in`.

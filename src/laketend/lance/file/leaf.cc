@@ -150,7 +150,9 @@ size_t Leaf::values_per_row() const {
 
 size_t shared_tiers(const Leaf& left, const Leaf& right) {
   size_t tier = 0;
-  while (tier < std::min(left.value_tier, right.value_tier) && left.tiers[tier].field_id == right.tiers[tier].field_id) ++tier;
+  while (tier < std::min(left.value_tier, right.value_tier) &&
+         left.tiers[tier].field_id == right.tiers[tier].field_id)
+    ++tier;
   return tier;
 }
 

@@ -10,7 +10,8 @@
 
 namespace laketend::lance {
 
-void read_fragment(Store& store, const FragmentInput& fragment, const LanceSchema& schema, const parquet::BatchSink& sink) {
+void read_fragment(Store& store, const FragmentInput& fragment, const LanceSchema& schema,
+                   const parquet::BatchSink& sink) {
   constexpr size_t kBatchRows = 32768;
   constexpr uint64_t kBatchBytes = 8 * kMiB;
   const FieldLeaves fields = leaves_of(schema);

@@ -10,7 +10,9 @@ void append_copies(RawVector<T>& out, size_t count, T value) {
   std::fill_n(out.extend(count), count, value);
 }
 
-bool has_zero(const uint8_t* flags, size_t count) { return count > 0 && std::memchr(flags, 0, count) != nullptr; }
+bool has_zero(const uint8_t* flags, size_t count) {
+  return count > 0 && std::memchr(flags, 0, count) != nullptr;
+}
 
 // Whether each slot is valid, and all above it.
 std::vector<uint8_t> visible_slots(const Tier& tier, const std::vector<uint8_t>& parents, size_t fan) {
@@ -155,10 +157,12 @@ bool same_rows(const Strand& left, const Strand& right) {
       visible = visible_slots(one, parents, fan);
       if (visible != visible_slots(other, parents, fan)) return false;
     }
-    if (leaf.tiers[t].kind == TierShape::kList && !std::ranges::equal(one.offsets, other.offsets)) return false;
+    if (leaf.tiers[t].kind == TierShape::kList && !std::ranges::equal(one.offsets, other.offsets))
+      return false;
   }
   if (visible.empty()) {
-    return left.bytes.view() == right.bytes.view() && std::ranges::equal(left.tiers.back().offsets, right.tiers.back().offsets);
+    return left.bytes.view() == right.bytes.view() &&
+           std::ranges::equal(left.tiers.back().offsets, right.tiers.back().offsets);
   }
   const size_t width = leaf.tiers.back().fan;
   const auto bytes_of = [&](const Strand& strand, size_t slot) {

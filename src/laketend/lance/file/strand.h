@@ -22,8 +22,8 @@ struct Tier {
   uint8_t* add_nullable(size_t count);
 };
 
-// Rows of one leaf in memory: the form in which all file versions and Arrow meet. Down to the value tier, what
-// lies under a null is null, and a null list is empty. The bytes of a null value mean nothing.
+// Rows of one leaf in memory: the form in which all file versions and Arrow meet. Down to the value tier,
+// what lies under a null is null, and a null list is empty. The bytes of a null value mean nothing.
 class Strand {
  public:
   // The leaf must outlive it.

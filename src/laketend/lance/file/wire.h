@@ -10,8 +10,8 @@
 
 #include "laketend/base/bytes.h"
 
-// The wire format of Protocol Buffers, in which Lance keeps all its metadata. To keep what it does not know, a
-// parser collects the `raw` of such fields, and its writer hands them to WireWriter::raw.
+// The wire format of Protocol Buffers, in which Lance keeps all its metadata. To keep what it does not know,
+// a parser collects the `raw` of such fields, and its writer hands them to WireWriter::raw.
 namespace laketend::lance {
 
 enum class WireType : uint8_t { kVarint = 0, kFixed64 = 1, kBytes = 2, kFixed32 = 5 };
@@ -74,8 +74,8 @@ class WireReader {
   WireField field_;
 };
 
-// Appends fields to a message. `integer`, `bytes` and `packed` leave out zero and empty values, as plain proto3
-// fields do. The others always write: use them for `optional`, `oneof` and repeated fields.
+// Appends fields to a message. `integer`, `bytes` and `packed` leave out zero and empty values, as plain
+// proto3 fields do. The others always write: use them for `optional`, `oneof` and repeated fields.
 class WireWriter {
  public:
   // Also booleans and enums. A negative number takes ten bytes, as int32 and int64 demand.

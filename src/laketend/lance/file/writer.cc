@@ -11,7 +11,8 @@
 
 namespace laketend::lance {
 
-WrittenFile write_data_file(Runtime& runtime, Store& store, const std::string& folder, const LanceSchema& schema, FileVersion version,
+WrittenFile write_data_file(Runtime& runtime, Store& store, const std::string& folder,
+                            const LanceSchema& schema, FileVersion version,
                             std::span<const std::shared_ptr<arrow::RecordBatch>> batches) {
   constexpr size_t kRowsPerStep = 1024;
   const FieldLeaves fields = leaves_of(schema);
@@ -19,16 +20,19 @@ WrittenFile write_data_file(Runtime& runtime, Store& store, const std::string& f
   DataFileWriter writer(runtime.pool(), store, folder, schema, fields, version, runtime.memory().limit());
   uint64_t rows = 0;
   for (const auto& batch : batches) {
-    if (!std::ranges::equal(batch->schema()->fields(), expected->fields(), [](const auto& left, const auto& right) {
-          return left->type()->Equals(right->type());
-        })) {
-      fail(ErrorKind::kFailed, "a batch has the columns {} where {} were expected", batch->schema()->ToString(), expected->ToString());
+    if (!std::ranges::equal(
+            batch->schema()->fields(), expected->fields(),
+            [](const auto& left, const auto& right) { return left->type()->Equals(right->type()); })) {
+      fail(ErrorKind::kFailed, "a batch has the columns {} where {} were expected",
+           batch->schema()->ToString(), expected->ToString());
     }
     for (size_t field = 0; field < fields.size(); ++field) {
-      const std::vector<Strand> strands = from_arrow(*batch->column_data(static_cast<int>(field)), fields[field]);
+      const std::vector<Strand> strands =
+          from_arrow(*batch->column_data(static_cast<int>(field)), fields[field]);
       for (size_t row = 0; row < strands[0].rows(); row += kRowsPerStep) {
         writer.add_rows(field, [&](std::vector<Strand>& pending) {
-          for (size_t leaf = 0; leaf < strands.size(); ++leaf) pending[leaf].append(strands[leaf], row, row + kRowsPerStep);
+          for (size_t leaf = 0; leaf < strands.size(); ++leaf)
+            pending[leaf].append(strands[leaf], row, row + kRowsPerStep);
         });
       }
     }

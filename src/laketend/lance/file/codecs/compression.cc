@@ -15,12 +15,14 @@ constexpr uint64_t kBestZstdRatio = 32768;
 
 void require_supported_size(uint64_t size) {
   if (size > kLargestBuffer) {
-    fail(ErrorKind::kRefused, "a compressed buffer holds {}; the limit is {}", format_size(size), format_size(kLargestBuffer));
+    fail(ErrorKind::kRefused, "a compressed buffer holds {}; the limit is {}", format_size(size),
+         format_size(kLargestBuffer));
   }
 }
 
 ZSTD_DCtx* zstd_decoder() {
-  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(), ZSTD_freeDCtx);
+  thread_local const std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> context(ZSTD_createDCtx(),
+                                                                                  ZSTD_freeDCtx);
   return context.get();
 }
 
@@ -49,9 +51,11 @@ void compress(Compression scheme, int level, std::string_view bytes, Bytes& out)
   char* const target = out.extend(room);
   size_t written = 0;
   if (scheme == Compression::kLz4) {
-    written = static_cast<size_t>(LZ4_compress_default(bytes.data(), target, static_cast<int>(bytes.size()), static_cast<int>(room)));
+    written = static_cast<size_t>(
+        LZ4_compress_default(bytes.data(), target, static_cast<int>(bytes.size()), static_cast<int>(room)));
   } else {
-    thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(), ZSTD_freeCCtx);
+    thread_local const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
+                                                                                    ZSTD_freeCCtx);
     written = ZSTD_compressCCtx(context.get(), target, room, bytes.data(), bytes.size(), level);
   }
   if (written == 0 || written > room) fail(ErrorKind::kFailed, "compressing {} bytes failed", size);
@@ -63,12 +67,14 @@ void decompress(Compression scheme, std::string_view compressed, Bytes& out) {
   if (!is_lz4 && compressed.empty()) return;
   if (!is_lz4 && compressed.starts_with("\x28\xB5\x2F\xFD")) return decompress_zstd_stream(compressed, out);
   const uint64_t size = take_unsigned(compressed, is_lz4 ? 4 : 8);
-  require_intact(size <= compressed.size() * (is_lz4 ? kBestLz4Ratio : kBestZstdRatio), "a compressed buffer");
+  require_intact(size <= compressed.size() * (is_lz4 ? kBestLz4Ratio : kBestZstdRatio),
+                 "a compressed buffer");
   require_supported_size(std::max(size, compressed.size()));
   if (size == 0) return;
   char* const target = out.extend(size);
   const size_t written =
-      is_lz4 ? static_cast<size_t>(LZ4_decompress_safe(compressed.data(), target, static_cast<int>(compressed.size()), static_cast<int>(size)))
+      is_lz4 ? static_cast<size_t>(LZ4_decompress_safe(
+                   compressed.data(), target, static_cast<int>(compressed.size()), static_cast<int>(size)))
              : ZSTD_decompressDCtx(zstd_decoder(), target, size, compressed.data(), compressed.size());
   require_intact(written == size, "a compressed buffer");
 }

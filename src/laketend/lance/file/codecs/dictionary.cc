@@ -17,7 +17,8 @@ uint64_t key_of(std::string_view value, bool is_word) {
   if (is_word) return load_little_endian<uint64_t>(bytes);
   if (size < 8) return load_unsigned(bytes, size) | size << 56;
   uint64_t hash = size;
-  for (size_t at = 0; at + 8 < size; at += 8) hash = mix(hash, load_little_endian<uint64_t>(bytes + at)) + hash;
+  for (size_t at = 0; at + 8 < size; at += 8)
+    hash = mix(hash, load_little_endian<uint64_t>(bytes + at)) + hash;
   return (mix(hash, load_little_endian<uint64_t>(bytes + size - 8)) + hash) | uint64_t{1} << 63;
 }
 
@@ -102,7 +103,8 @@ bool values_repeat(const Strand& strand) {
   return 10 * table.entries.size() <= 9 * sampled;
 }
 
-void append_entries(const Strand& dictionary, const char* indices, size_t index_width, const uint8_t* valid, size_t count, Strand& out) {
+void append_entries(const Strand& dictionary, const char* indices, size_t index_width, const uint8_t* valid,
+                    size_t count, Strand& out) {
   const size_t entries = dictionary.values().size;
   const size_t width = out.leaf().width;
   const bool varies = out.leaf().varies();

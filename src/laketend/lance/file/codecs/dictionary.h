@@ -22,7 +22,8 @@ std::optional<Dictionary> build_dictionary(const Strand& strand, size_t limit);
 bool values_repeat(const Strand& strand);
 
 // Appends the entries that the indices name, as Strand::end_value does.
-void append_entries(const Strand& dictionary, const char* indices, size_t index_width, const uint8_t* valid, size_t count, Strand& out);
+void append_entries(const Strand& dictionary, const char* indices, size_t index_width, const uint8_t* valid,
+                    size_t count, Strand& out);
 
 // The indices as numbers of `width` bytes.
 Bytes resize_indices(const RawVector<uint32_t>& indices, size_t width);

@@ -17,10 +17,13 @@ constexpr size_t kSampleSize = 24 << 10;
 constexpr size_t kLongestSampleLine = 512;
 constexpr size_t kRounds = 5;
 
-size_t prefix_slot(uint64_t word) { return (static_cast<uint32_t>(word << 8) * 0x9E3779B1U) >> (32 - kPrefixBits); }
+size_t prefix_slot(uint64_t word) {
+  return (static_cast<uint32_t>(word << 8) * 0x9E3779B1U) >> (32 - kPrefixBits);
+}
 
 uint64_t load_up_to_8(const char* bytes, const char* end) {
-  return end - bytes >= 8 ? load_little_endian<uint64_t>(bytes) : load_unsigned(bytes, static_cast<size_t>(end - bytes));
+  return end - bytes >= 8 ? load_little_endian<uint64_t>(bytes)
+                          : load_unsigned(bytes, static_cast<size_t>(end - bytes));
 }
 
 // Picks lines by bytes, so that long strings weigh as much as they occupy.
@@ -30,7 +33,8 @@ std::vector<std::string_view> take_sample(std::string_view text, std::span<const
   uint64_t place = 0;
   for (size_t size = 0; size < std::min(total, kSampleSize); size += sample.back().size()) {
     place += 0x9E3779B97F4A7C15;
-    const uint64_t byte = offsets.front() + static_cast<uint64_t>((static_cast<__uint128_t>(place) * total) >> 64);
+    const uint64_t byte =
+        offsets.front() + static_cast<uint64_t>((static_cast<__uint128_t>(place) * total) >> 64);
     const auto after = std::ranges::upper_bound(offsets, byte);
     const uint64_t begin = byte - ((byte - after[-1]) % kLongestSampleLine);
     sample.push_back(text.substr(begin, std::min(*after - begin, kLongestSampleLine)));
@@ -77,9 +81,11 @@ void FsstDecoder::decode(std::string_view codes, Bytes& out) const {
 FsstEncoder::FsstEncoder(std::string_view text, std::span<const uint64_t> offsets) {
   const std::vector<std::string_view> sample = take_sample(text, offsets);
   install({});
-  // Early rounds only find the short symbols from which longer ones are joined, so they see less of the sample.
+  // Early rounds only find the short symbols from which longer ones are joined, so they see less of the
+  // sample.
   for (size_t round = 1; round <= kRounds; ++round) {
-    learn(std::span(sample).first(((sample.size() * round) + kRounds - 1) / kRounds), round < kRounds, static_cast<uint32_t>(round));
+    learn(std::span(sample).first(((sample.size() * round) + kRounds - 1) / kRounds), round < kRounds,
+          static_cast<uint32_t>(round));
   }
   Bytes codes;
   RawVector<uint64_t> ends;
@@ -94,7 +100,8 @@ FsstEncoder::FsstEncoder(std::string_view text, std::span<const uint64_t> offset
 inline FsstEncoder::Match FsstEncoder::longest_match(uint64_t word, size_t available) const {
   const LongSymbol& candidate = by_prefix_[prefix_slot(word)];
   const Match short_match = available >= 2 ? by_pair_[word & 0xFFFF] : by_byte_[word & 0xFF];
-  const uint64_t misfit = (word << candidate.unused_bits ^ candidate.bytes) | static_cast<uint64_t>(size_t{candidate.match} >> 8 > available);
+  const uint64_t misfit = (word << candidate.unused_bits ^ candidate.bytes) |
+                          static_cast<uint64_t>(size_t{candidate.match} >> 8 > available);
   // Arithmetic, because a branch here could not be predicted.
   const auto fits = static_cast<Match>(-static_cast<int>(misfit == 0));
   return short_match ^ ((short_match ^ candidate.match) & fits);
@@ -108,7 +115,8 @@ void FsstEncoder::learn(std::span<const std::string_view> sample, bool may_join,
   std::vector<uint16_t> pair_counts(may_join ? kIds * kIds : 0);
   std::vector<uint32_t> pairs;
   const auto count_pair = [&](uint32_t first, uint32_t second) {
-    if (may_join && first < kIds && ++pair_counts[(first * kIds) + second] == least_count) pairs.push_back((first * kIds) + second);
+    if (may_join && first < kIds && ++pair_counts[(first * kIds) + second] == least_count)
+      pairs.push_back((first * kIds) + second);
   };
   for (const std::string_view line : sample) {
     uint32_t previous = kIds;
@@ -137,7 +145,8 @@ void FsstEncoder::learn(std::span<const std::string_view> sample, bool may_join,
     const Symbol first = symbol_of(pair / kIds);
     const Symbol second = symbol_of(pair % kIds);
     if (first.length == 8) continue;
-    const Symbol joined{first.bytes | second.bytes << (8 * first.length), std::min(8U, first.length + second.length)};
+    const Symbol joined{first.bytes | second.bytes << (8 * first.length),
+                        std::min(8U, first.length + second.length)};
     gains.emplace_back(joined, uint64_t{pair_counts[pair]} * joined.length);
   }
   std::ranges::sort(gains);
@@ -182,7 +191,8 @@ std::string FsstEncoder::stored_table() const {
   return table;
 }
 
-void FsstEncoder::encode(std::string_view text, std::span<const uint64_t> offsets, Bytes& codes, RawVector<uint64_t>& ends) const {
+void FsstEncoder::encode(std::string_view text, std::span<const uint64_t> offsets, Bytes& codes,
+                         RawVector<uint64_t>& ends) const {
   const char* const start = std::to_address(text.begin());
   const char* const text_end = start + text.size();
   char* out = codes.extend(2 * (offsets.back() - offsets.front()));

@@ -9,7 +9,8 @@
 
 #include "laketend/base/raw_vector.h"
 
-// FSST (Boncz, Neumann and Leis, 2020) replaces up to 255 frequent strings of up to 8 bytes with one byte each.
+// FSST (Boncz, Neumann and Leis, 2020) replaces up to 255 frequent strings of up to 8 bytes with one byte
+// each.
 namespace laketend::lance {
 
 class FsstDecoder {
@@ -33,7 +34,8 @@ class FsstEncoder {
   // Of the sample's codes to its text.
   double ratio() const { return ratio_; }
   // Appends the codes of each string, and where they end.
-  void encode(std::string_view text, std::span<const uint64_t> offsets, Bytes& codes, RawVector<uint64_t>& ends) const;
+  void encode(std::string_view text, std::span<const uint64_t> offsets, Bytes& codes,
+              RawVector<uint64_t>& ends) const;
 
  private:
   struct Symbol {

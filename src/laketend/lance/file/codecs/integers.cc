@@ -44,7 +44,8 @@ void pack_rows(const char* __restrict values, size_t bits, char* __restrict pack
     const size_t shift = row * bits % kWordBits;
     const char* const in = values + (row_start(row) * sizeof(Word));
     for (size_t lane = 0; lane < kLanes; ++lane) {
-      set_word<Word>(packed, first + lane, word_at<Word>(packed, first + lane) | word_at<Word>(in, lane) << shift);
+      set_word<Word>(packed, first + lane,
+                     word_at<Word>(packed, first + lane) | word_at<Word>(in, lane) << shift);
     }
     if (shift + bits <= kWordBits) continue;
     for (size_t lane = 0; lane < kLanes; ++lane) {
@@ -63,7 +64,8 @@ void unpack_rows(const char* __restrict packed, size_t bits, char* __restrict va
     const size_t shift = row * bits % kWordBits;
     char* const out = values + (row_start(row) * sizeof(Word));
     if (shift + bits <= kWordBits) {
-      for (size_t lane = 0; lane < kLanes; ++lane) set_word<Word>(out, lane, (word_at<Word>(in, lane) >> shift) & mask);
+      for (size_t lane = 0; lane < kLanes; ++lane)
+        set_word<Word>(out, lane, (word_at<Word>(in, lane) >> shift) & mask);
       continue;
     }
     for (size_t lane = 0; lane < kLanes; ++lane) {
@@ -76,7 +78,9 @@ void unpack_rows(const char* __restrict packed, size_t bits, char* __restrict va
 }  // namespace
 
 void unpack_flags(const char* bitmap, size_t first_bit, size_t count, uint8_t* flags) {
-  const auto bit = [&](size_t i) { return static_cast<uint8_t>((bitmap[(first_bit + i) / 8] >> ((first_bit + i) % 8)) & 1); };
+  const auto bit = [&](size_t i) {
+    return static_cast<uint8_t>((bitmap[(first_bit + i) / 8] >> ((first_bit + i) % 8)) & 1);
+  };
   size_t i = 0;
   for (; i < count && (first_bit + i) % 8 != 0; ++i) flags[i] = bit(i);
   for (; i + 8 <= count; i += 8) {
@@ -141,14 +145,16 @@ void unpack_blocks(std::string_view packed, size_t count, size_t width, size_t b
   for (size_t done = 0; done < count; done += kBlockValues) {
     const size_t size = std::min(kBlockValues, count - done);
     if (size < kBlockValues && packed.size() == size * width) return out.append(packed);
-    unpack_block(std::to_address(take_bytes(packed, packed_block_size(bits)).begin()), size, width, bits, out);
+    unpack_block(std::to_address(take_bytes(packed, packed_block_size(bits)).begin()), size, width, bits,
+                 out);
   }
 }
 
 size_t count_runs(const char* values, size_t count, size_t width) {
   return with_word_type(width, [&]<typename Word>(Word) {
     size_t runs = count > 0 ? 1 : 0;
-    for (size_t i = 1; i < count; ++i) runs += word_at<Word>(values, i) != word_at<Word>(values, i - 1) ? 1 : 0;
+    for (size_t i = 1; i < count; ++i)
+      runs += word_at<Word>(values, i) != word_at<Word>(values, i - 1) ? 1 : 0;
     return runs;
   });
 }
@@ -165,8 +171,10 @@ void encode_runs(const char* values, size_t count, size_t width, Bytes& run_valu
   });
 }
 
-void decode_runs(std::string_view run_values, std::string_view lengths, size_t count, size_t width, Bytes& out) {
-  require_intact(run_values.size() == lengths.size() * width && count <= lengths.size() * kLongestRun, "a list of runs");
+void decode_runs(std::string_view run_values, std::string_view lengths, size_t count, size_t width,
+                 Bytes& out) {
+  require_intact(run_values.size() == lengths.size() * width && count <= lengths.size() * kLongestRun,
+                 "a list of runs");
   char* const values = out.extend(count * width);
   size_t done = 0;
   with_word_type(width, [&]<typename Word>(Word) {
@@ -183,7 +191,8 @@ void decode_runs(std::string_view run_values, std::string_view lengths, size_t c
 void transpose(const char* bytes, size_t rows, size_t columns, Bytes& out) {
   char* const swapped = out.extend(rows * columns);
   for (size_t row = 0; row < rows; ++row) {
-    for (size_t column = 0; column < columns; ++column) swapped[(column * rows) + row] = bytes[(row * columns) + column];
+    for (size_t column = 0; column < columns; ++column)
+      swapped[(column * rows) + row] = bytes[(row * columns) + column];
   }
 }
 

@@ -28,7 +28,8 @@ void unpack_blocks(std::string_view packed, size_t count, size_t width, size_t b
 // Counts as if a run's length had no limit.
 size_t count_runs(const char* values, size_t count, size_t width);
 void encode_runs(const char* values, size_t count, size_t width, Bytes& run_values, Bytes& lengths);
-void decode_runs(std::string_view run_values, std::string_view lengths, size_t count, size_t width, Bytes& out);
+void decode_runs(std::string_view run_values, std::string_view lengths, size_t count, size_t width,
+                 Bytes& out);
 
 // Swaps rows and columns of a matrix of bytes, which splits values into byte streams or joins them.
 void transpose(const char* bytes, size_t rows, size_t columns, Bytes& out);

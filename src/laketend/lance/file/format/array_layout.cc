@@ -23,15 +23,20 @@ enum NullableField : uint8_t { kNoNulls = 1, kSomeNulls = 2, kAllNulls = 3 };
 constexpr size_t kMaxDepth = 64;
 
 // Only a page's own buffers are known, whose type is left out.
-uint32_t parse_buffer(std::string_view message) { return static_cast<uint32_t>(KnownMessage(message, {1}).integer(1)); }
+uint32_t parse_buffer(std::string_view message) {
+  return static_cast<uint32_t>(KnownMessage(message, {1}).integer(1));
+}
 
 ArrayLayout parse_flat(std::string_view body) {
   const KnownMessage fields(body, {1, 2, 3});
   const std::string_view scheme = KnownMessage(fields.bytes(3), {1, 2}).bytes(1);
-  require_known(scheme.empty() || scheme == "none" || scheme == "zstd" || scheme == "lz4", "a general compression other than LZ4 and zstd");
+  require_known(scheme.empty() || scheme == "none" || scheme == "zstd" || scheme == "lz4",
+                "a general compression other than LZ4 and zstd");
   return {.buffer = parse_buffer(fields.bytes(2)),
           .bits = fields.integer(1),
-          .compression = scheme == "zstd" ? Compression::kZstd : scheme == "lz4" ? Compression::kLz4 : Compression::kNone};
+          .compression = scheme == "zstd"  ? Compression::kZstd
+                         : scheme == "lz4" ? Compression::kLz4
+                                           : Compression::kNone};
 }
 
 bool is_flat(const ArrayLayout& layout, uint64_t bits) {
@@ -48,8 +53,10 @@ ArrayLayout parse_nullable(std::string_view body, size_t depth) {
   const KnownMessage fields(choice.bytes(), {1, 2});
   const ArrayLayout validity = parse(fields.bytes(1), depth);
   ArrayLayout layout = parse(fields.bytes(2), depth);
-  require_known(is_flat(validity, 1) && validity.compression == Compression::kNone && !layout.validity_buffer &&
-                    (layout.kind == ArrayLayout::kFlat || layout.kind == ArrayLayout::kVector || layout.kind == ArrayLayout::kFixedBinary),
+  require_known(is_flat(validity, 1) && validity.compression == Compression::kNone &&
+                    !layout.validity_buffer &&
+                    (layout.kind == ArrayLayout::kFlat || layout.kind == ArrayLayout::kVector ||
+                     layout.kind == ArrayLayout::kFixedBinary),
                 "a kind of nulls");
   layout.validity_buffer = validity.buffer;
   return layout;
@@ -59,7 +66,9 @@ ArrayLayout parse(std::string_view message, size_t depth) {
   require_known(++depth < kMaxDepth, "deep nesting");
   const WireField choice = only_field(message);
   const std::string_view body = choice.bytes();
-  const auto child = [&](const KnownMessage& fields, uint32_t number) { return parse(fields.bytes(number), depth); };
+  const auto child = [&](const KnownMessage& fields, uint32_t number) {
+    return parse(fields.bytes(number), depth);
+  };
   ArrayLayout layout;
   if (choice.number == kFlatField) return parse_flat(body);
   if (choice.number == kNullableField) return parse_nullable(body, depth);
@@ -85,12 +94,14 @@ ArrayLayout parse(std::string_view message, size_t depth) {
   } else if (choice.number == kFsstField) {
     const KnownMessage fields(body, {1, 2});
     layout = child(fields, 1);
-    require_known(layout.kind == ArrayLayout::kBinary && layout.fsst_table.empty() && fields.has(2), "FSST of another kind");
+    require_known(layout.kind == ArrayLayout::kBinary && layout.fsst_table.empty() && fields.has(2),
+                  "FSST of another kind");
     layout.fsst_table = fields.bytes(2);
   } else if (choice.number == kPackedField) {
     const KnownMessage fields(body, {1, 2});
     layout = {.kind = ArrayLayout::kPacked, .buffer = parse_buffer(fields.bytes(2))};
-    for (const std::string_view member : fields.repeated_bytes(1)) layout.children.push_back(parse(member, depth));
+    for (const std::string_view member : fields.repeated_bytes(1))
+      layout.children.push_back(parse(member, depth));
   } else {
     fail(ErrorKind::kRefused, "unknown encoding: array encoding {}", choice.number);
   }
@@ -100,7 +111,8 @@ ArrayLayout parse(std::string_view message, size_t depth) {
 bool suits_member(const ArrayLayout* layout, const PackedMember& member) {
   uint64_t bits = member.width * uint64_t{8};
   for (const uint32_t size : member.dimensions) {
-    if (layout->kind != ArrayLayout::kVector || layout->count != size || layout->validity_buffer) return false;
+    if (layout->kind != ArrayLayout::kVector || layout->count != size || layout->validity_buffer)
+      return false;
     bits /= size;
     layout = layout->children.data();
   }
@@ -110,27 +122,33 @@ bool suits_member(const ArrayLayout* layout, const PackedMember& member) {
 bool suits(const ArrayLayout& layout, const Leaf& leaf, size_t tier) {
   const TierShape& shape = leaf.tiers[tier];
   const auto& children = layout.children;
-  const bool is_plain = shape.kind == TierShape::kBytes && leaf.kind != Leaf::kPacked && leaf.kind != Leaf::kNull;
+  const bool is_plain =
+      shape.kind == TierShape::kBytes && leaf.kind != Leaf::kPacked && leaf.kind != Leaf::kNull;
   switch (layout.kind) {
     case ArrayLayout::kAllNull:
       return tier >= leaf.value_tier;
     case ArrayLayout::kStruct:
       return shape.kind == TierShape::kStruct;
     case ArrayLayout::kList:
-      return shape.kind == TierShape::kList && is_flat(children[0], 64) && layout.null_adjustment > layout.count;
+      return shape.kind == TierShape::kList && is_flat(children[0], 64) &&
+             layout.null_adjustment > layout.count;
     case ArrayLayout::kVector:
-      return shape.kind == TierShape::kFixedList && tier >= leaf.value_tier && layout.count == shape.fan && suits(children[0], leaf, tier + 1);
+      return shape.kind == TierShape::kFixedList && tier >= leaf.value_tier && layout.count == shape.fan &&
+             suits(children[0], leaf, tier + 1);
     case ArrayLayout::kFlat:
-      return is_plain && !shape.varies && layout.bits == (leaf.kind == Leaf::kBoolean ? 1 : shape.fan * uint64_t{8});
+      return is_plain && !shape.varies &&
+             layout.bits == (leaf.kind == Leaf::kBoolean ? 1 : shape.fan * uint64_t{8});
     case ArrayLayout::kBinary:
       return is_plain && shape.varies && is_flat(children[0], 64) && is_flat(children[1], 8);
     case ArrayLayout::kFixedBinary:
       return is_plain && shape.varies && is_flat(children[0], 8) && layout.count > 0;
     case ArrayLayout::kDictionary:
-      return is_plain && (leaf.key_width != 0 || shape.varies) && is_flat(children[0], leaf.key_width != 0 ? 8 * leaf.key_width : 8) &&
+      return is_plain && (leaf.key_width != 0 || shape.varies) &&
+             is_flat(children[0], leaf.key_width != 0 ? 8 * leaf.key_width : 8) &&
              children[1].kind != ArrayLayout::kDictionary && suits(children[1], leaf, tier);
     case ArrayLayout::kPacked:
-      if (leaf.kind != Leaf::kPacked || tier != leaf.value_tier || children.size() != leaf.members.size()) return false;
+      if (leaf.kind != Leaf::kPacked || tier != leaf.value_tier || children.size() != leaf.members.size())
+        return false;
       for (size_t i = 0; i < children.size(); ++i) {
         if (!suits_member(&children[i], leaf.members[i])) return false;
       }
@@ -164,17 +182,25 @@ WireWriter encode(const ArrayLayout& layout) {
     case ArrayLayout::kAllNull:
       return choose(kNullableField, choose(kAllNulls, body));
     case ArrayLayout::kVector:
-      return with_nulls(layout, choose(kVectorField, body.integer(1, layout.count).message(2, encode(children[0]))));
+      return with_nulls(layout,
+                        choose(kVectorField, body.integer(1, layout.count).message(2, encode(children[0]))));
     case ArrayLayout::kList:
-      return choose(kListField, body.message(1, encode(children[0])).integer(2, layout.null_adjustment).integer(3, layout.count));
+      return choose(
+          kListField,
+          body.message(1, encode(children[0])).integer(2, layout.null_adjustment).integer(3, layout.count));
     case ArrayLayout::kBinary:
-      body.message(1, encode(children[0])).message(2, encode_flat(children[1])).integer(3, layout.null_adjustment);
+      body.message(1, encode(children[0]))
+          .message(2, encode_flat(children[1]))
+          .integer(3, layout.null_adjustment);
       if (layout.fsst_table.empty()) return choose(kBinaryField, body);
       return choose(kFsstField, choose(1, choose(kBinaryField, body)).bytes(2, layout.fsst_table));
     case ArrayLayout::kFixedBinary:
-      return with_nulls(layout, choose(kFixedBinaryField, body.message(1, encode(children[0])).integer(2, layout.count)));
+      return with_nulls(
+          layout, choose(kFixedBinaryField, body.message(1, encode(children[0])).integer(2, layout.count)));
     case ArrayLayout::kDictionary:
-      return choose(kDictionaryField, body.message(1, encode(children[0])).message(2, encode(children[1])).integer(3, layout.count));
+      return choose(
+          kDictionaryField,
+          body.message(1, encode(children[0])).message(2, encode(children[1])).integer(3, layout.count));
     case ArrayLayout::kPacked:
       for (const ArrayLayout& member : children) body.message(1, encode(member));
       return choose(kPackedField, body.message(2, WireWriter().integer(1, layout.buffer)));

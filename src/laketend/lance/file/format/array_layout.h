@@ -31,7 +31,7 @@ struct ArrayLayout {
   uint32_t buffer = 0;
   uint64_t bits = 0;
   Compression compression = Compression::kNone;
-  uint64_t count = 0;            // a vector's items, a list's items in all, a value's bytes, or a dictionary's entries
+  uint64_t count = 0;  // a vector's items, a list's items in all, a value's bytes, or a dictionary's entries
   uint64_t null_adjustment = 0;  // is added to the end of a null list or binary
   std::string fsst_table;
   std::vector<ArrayLayout> children;

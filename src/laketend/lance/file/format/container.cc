@@ -14,7 +14,9 @@ constexpr uint64_t kTableEntrySize = 16;
 constexpr uint32_t kDirect = 2;
 constexpr uint32_t kPlainColumn = 1;
 
-std::string_view page_type(FileVersion version) { return version == FileVersion::kV20 ? kArrayLayoutType : kPageLayoutType; }
+std::string_view page_type(FileVersion version) {
+  return version == FileVersion::kV20 ? kArrayLayoutType : kPageLayoutType;
+}
 
 // An encoding is stored as a typed `Any` inside a choice of where it is kept.
 std::string_view unwrap_encoding(std::string_view message, std::string_view type) {
@@ -31,7 +33,8 @@ WireWriter wrap_encoding(std::string_view type, std::string_view value) {
 
 StoredPage parse_page(std::string_view message, FileVersion version) {
   const KnownMessage fields(message, {1, 2, 3, 4, 5});
-  StoredPage page{.length = fields.integer(3), .layout = std::string(unwrap_encoding(fields.bytes(4), page_type(version)))};
+  StoredPage page{.length = fields.integer(3),
+                  .layout = std::string(unwrap_encoding(fields.bytes(4), page_type(version)))};
   const std::vector<uint64_t> offsets = fields.repeated_integers(1);
   const std::vector<uint64_t> sizes = fields.repeated_integers(2);
   require_intact(offsets.size() == sizes.size(), "a page's list of buffers");
@@ -87,7 +90,8 @@ Footer parse_footer(std::string_view bytes) {
 
 StoredColumn parse_column(std::string_view message, FileVersion version) {
   const KnownMessage fields(message, {1, 2, 3, 4});
-  require_known(only_field(unwrap_encoding(fields.bytes(1), kColumnType)).number == kPlainColumn, "a column of blobs or with an index of its own");
+  require_known(only_field(unwrap_encoding(fields.bytes(1), kColumnType)).number == kPlainColumn,
+                "a column of blobs or with an index of its own");
   StoredColumn pages;
   for (const std::string_view page : fields.repeated_bytes(2)) pages.push_back(parse_page(page, version));
   return pages;
@@ -133,13 +137,15 @@ std::string encode_file_tail(const LanceSchema& schema, FileVersion version, uin
   const uint64_t column_table_offset = offset + tail.size();
   tail += column_table;
   const uint64_t buffer_table_offset = offset + tail.size();
-  for (const uint64_t number : {offset, descriptor_size, offset + descriptor_size, column_table_offset, buffer_table_offset}) {
+  for (const uint64_t number :
+       {offset, descriptor_size, offset + descriptor_size, column_table_offset, buffer_table_offset}) {
     append_little_endian(tail, number);
   }
   append_little_endian<uint32_t>(tail, 1);
   append_little_endian(tail, static_cast<uint32_t>(columns.size()));
   append_little_endian<uint16_t>(tail, version == FileVersion::kV20 ? 0 : 2);
-  append_little_endian(tail, static_cast<uint16_t>(version == FileVersion::kV20 ? 3 : minor_version(version)));
+  append_little_endian(tail,
+                       static_cast<uint16_t>(version == FileVersion::kV20 ? 3 : minor_version(version)));
   return tail += kMagic;
 }
 

@@ -9,9 +9,12 @@ namespace {
 
 bool is_list(Layer layer) { return layer != Layer::kValidItem && layer != Layer::kNullableItem; }
 bool has_nulls(Layer layer) {
-  return layer == Layer::kNullableItem || layer == Layer::kNullableList || layer == Layer::kNullableEmptyableList;
+  return layer == Layer::kNullableItem || layer == Layer::kNullableList ||
+         layer == Layer::kNullableEmptyableList;
 }
-bool has_empties(Layer layer) { return layer == Layer::kEmptyableList || layer == Layer::kNullableEmptyableList; }
+bool has_empties(Layer layer) {
+  return layer == Layer::kEmptyableList || layer == Layer::kNullableEmptyableList;
+}
 
 uint16_t largest(const uint16_t* levels, size_t count) {
   uint16_t most = 0;
@@ -36,7 +39,8 @@ struct TierCodes {
   uint16_t continuation = 0;  // the repetition level of a list's later items
 };
 
-void add_levels(const Strand& strand, const std::vector<TierCodes>& codes, size_t t, size_t slot, uint16_t repetition, Levels& out) {
+void add_levels(const Strand& strand, const std::vector<TierCodes>& codes, size_t t, size_t slot,
+                uint16_t repetition, Levels& out) {
   const auto add = [&](uint16_t definition) {
     out.repetition.push_back(repetition);
     out.definition.push_back(definition);
@@ -62,11 +66,13 @@ void add_levels(const Strand& strand, const std::vector<TierCodes>& codes, size_
 
 }  // namespace
 
-LevelMeaning::LevelMeaning(const Leaf& leaf, const std::vector<Layer>& layers) : stops_{{leaf.value_tier + 1, false}} {
+LevelMeaning::LevelMeaning(const Leaf& leaf, const std::vector<Layer>& layers)
+    : stops_{{leaf.value_tier + 1, false}} {
   require_known(layers.size() == leaf.value_tier + 1, "a page that is nested otherwise than its column");
   for (size_t i = 0; i < layers.size(); ++i) {
     const size_t tier = leaf.value_tier - i;
-    require_known(is_list(layers[i]) == (leaf.tiers[tier].kind == TierShape::kList), "a page that is nested otherwise than its column");
+    require_known(is_list(layers[i]) == (leaf.tiers[tier].kind == TierShape::kList),
+                  "a page that is nested otherwise than its column");
     if (is_list(layers[i])) first_tiers_.push_back(tier + 1);
     if (has_nulls(layers[i])) stops_.push_back({tier, true});
     if (has_empties(layers[i])) stops_.push_back({tier, false});
@@ -75,7 +81,8 @@ LevelMeaning::LevelMeaning(const Leaf& leaf, const std::vector<Layer>& layers) :
   first_tiers_.push_back(0);
 }
 
-void LevelMeaning::append(const uint16_t* repetition, const uint16_t* definition, size_t count, Strand& out) const {
+void LevelMeaning::append(const uint16_t* repetition, const uint16_t* definition, size_t count,
+                          Strand& out) const {
   if (count == 0) return;
   const uint16_t deepest = largest(definition, count);
   require_intact(deepest <= max_definition() && largest(repetition, count) <= max_repetition() &&
@@ -109,14 +116,17 @@ void LevelMeaning::append_without_lists(const uint16_t* definition, size_t count
   }
 }
 
-void LevelMeaning::append_with_lists(const uint16_t* repetition, const uint16_t* definition, size_t count, Strand& out) const {
+void LevelMeaning::append_with_lists(const uint16_t* repetition, const uint16_t* definition, size_t count,
+                                     Strand& out) const {
   const Leaf& leaf = out.leaf();
   for (size_t i = 0; i < count; ++i) {
     const size_t first = first_tiers_[repetition[i]];
     const Stop stop = stops_[definition != nullptr ? definition[i] : 0];
     if (first > 0) {
       Tier& list = out.tiers[first - 1];
-      require_intact(stop.tier >= first && list.size > 0 && list.offsets[list.size] > list.offsets[list.size - 1], "a page's nesting");
+      require_intact(
+          stop.tier >= first && list.size > 0 && list.offsets[list.size] > list.offsets[list.size - 1],
+          "a page's nesting");
       ++list.offsets[list.size];
     }
     for (size_t t = first; t <= leaf.value_tier; ++t) {

@@ -5,8 +5,8 @@
 
 #include "laketend/lance/file/strand.h"
 
-// Files of 2.1 and later store nesting and nulls as repetition and definition levels. Unlike Parquet's, both count
-// from the inside: definition 0 is a valid value, and repetition 0 goes on with the innermost list.
+// Files of 2.1 and later store nesting and nulls as repetition and definition levels. Unlike Parquet's, both
+// count from the inside: definition 0 is a valid value, and repetition 0 goes on with the innermost list.
 namespace laketend::lance {
 
 // What a page has at one tier, in the format's numbering.
@@ -30,17 +30,19 @@ class LevelMeaning {
   // Whether the level has a slot among the values, if only a null one.
   bool is_visible(uint16_t definition) const { return definition <= max_visible_; }
 
-  // Adds the slots that the levels describe, but not the values' contents. Either may be null where the page has none.
+  // Adds the slots that the levels describe, but not the values' contents. Either may be null where the page
+  // has none.
   void append(const uint16_t* repetition, const uint16_t* definition, size_t count, Strand& out) const;
 
  private:
   struct Stop {
-    size_t tier;  // past the value tier for a valid value
+    size_t tier;   // past the value tier for a valid value
     bool is_null;  // else it is an empty list
   };
 
   void append_without_lists(const uint16_t* definition, size_t count, Strand& out) const;
-  void append_with_lists(const uint16_t* repetition, const uint16_t* definition, size_t count, Strand& out) const;
+  void append_with_lists(const uint16_t* repetition, const uint16_t* definition, size_t count,
+                         Strand& out) const;
 
   std::vector<Stop> stops_;          // by definition level
   std::vector<size_t> first_tiers_;  // by repetition level: the outermost tier that gains a slot

@@ -6,9 +6,11 @@
 
 namespace laketend::lance {
 
-KnownMessage::KnownMessage(std::string_view message, std::initializer_list<uint32_t> known) : message_(message) {
+KnownMessage::KnownMessage(std::string_view message, std::initializer_list<uint32_t> known)
+    : message_(message) {
   for (const WireField& field : WireReader(message)) {
-    if (!std::ranges::contains(known, field.number)) fail(ErrorKind::kRefused, "unknown encoding: option {}", field.number);
+    if (!std::ranges::contains(known, field.number))
+      fail(ErrorKind::kRefused, "unknown encoding: option {}", field.number);
     fields_.at(field.number) = field;
   }
 }
@@ -31,7 +33,8 @@ std::vector<std::string_view> KnownMessage::repeated_bytes(uint32_t number) cons
 
 WireField only_field(std::string_view message) {
   const WireField field = *WireReader(message).begin();
-  require_known(field.number != 0 && field.raw.size() == message.size(), "a description that is empty or has several parts");
+  require_known(field.number != 0 && field.raw.size() == message.size(),
+                "a description that is empty or has several parts");
   return field;
 }
 

@@ -10,7 +10,8 @@
 
 namespace laketend::lance {
 
-// A message that describes an encoding. A field that is not known could change what the bytes mean, so it is refused.
+// A message that describes an encoding. A field that is not known could change what the bytes mean, so it is
+// refused.
 class KnownMessage {
  public:
   // The known fields have numbers up to 10.
@@ -18,7 +19,9 @@ class KnownMessage {
 
   bool has(uint32_t number) const { return fields_[number].number != 0; }
   uint64_t integer(uint32_t number) const { return has(number) ? fields_[number].uint64() : 0; }
-  std::string_view bytes(uint32_t number) const { return has(number) ? fields_[number].bytes() : std::string_view(); }
+  std::string_view bytes(uint32_t number) const {
+    return has(number) ? fields_[number].bytes() : std::string_view();
+  }
   std::vector<uint64_t> repeated_integers(uint32_t number) const;
   std::vector<std::string_view> repeated_bytes(uint32_t number) const;
 

@@ -47,7 +47,9 @@ void parse_members(std::string_view body, ValueCoding& coding) {
 }
 
 void parse_innermost(const WireField& choice, bool is_member, ValueCoding& coding) {
-  const auto set = [&](ValueCoding::Scheme scheme, uint64_t bits) { std::tie(coding.scheme, coding.bits) = std::tie(scheme, bits); };
+  const auto set = [&](ValueCoding::Scheme scheme, uint64_t bits) {
+    std::tie(coding.scheme, coding.bits) = std::tie(scheme, bits);
+  };
   const std::string_view body = choice.bytes();
   switch (choice.number) {
     case kFlatField:
@@ -107,7 +109,8 @@ ValueCoding parse_coding(std::string_view message, bool is_member) {
     require_known(choice.number == kVectorField || choice.number == kFlatField, "compressed vectors");
   }
   parse_innermost(choice, is_member, coding);
-  if (coding.scheme == ValueCoding::kVariable) require_known(coding.bits == 32 || coding.bits == 64, "offsets of that width");
+  if (coding.scheme == ValueCoding::kVariable)
+    require_known(coding.bits == 32 || coding.bits == 64, "offsets of that width");
   if (coding.scheme >= ValueCoding::kInlineBits && coding.scheme <= ValueCoding::kByteStreams) {
     require_known(is_word(coding.bits) && coding.packed_bits <= coding.bits, "integers of that width");
   }
@@ -121,7 +124,8 @@ std::optional<ValueCoding> parse_optional_coding(const KnownMessage& fields, uin
 std::vector<Layer> parse_layers(const KnownMessage& fields, uint32_t number) {
   std::vector<Layer> layers;
   for (const uint64_t layer : fields.repeated_integers(number)) {
-    require_known(layer >= 1 && layer <= static_cast<uint64_t>(Layer::kNullableEmptyableList), "a kind of nesting");
+    require_known(layer >= 1 && layer <= static_cast<uint64_t>(Layer::kNullableEmptyableList),
+                  "a kind of nesting");
     layers.push_back(static_cast<Layer>(layer));
   }
   return layers;
@@ -133,7 +137,8 @@ bool is_integer(const ValueCoding& coding) {
 
 bool suits_member(const ValueCoding& coding, uint64_t bits, const PackedMember& member) {
   if (member.varies) return coding.scheme == ValueCoding::kVariable && (bits == 32 || bits == 64);
-  return coding.scheme == ValueCoding::kFlat && coding.compression == Compression::kNone && bits == member.width * uint64_t{8} &&
+  return coding.scheme == ValueCoding::kFlat && coding.compression == Compression::kNone &&
+         bits == member.width * uint64_t{8} &&
          std::ranges::none_of(coding.dimensions, &ValueCoding::Dimension::has_validity);
 }
 
@@ -147,12 +152,14 @@ bool suits(const ValueCoding& coding, const Leaf& leaf) {
   }
   if (leaf.varies()) return (coding.scheme == ValueCoding::kVariableStruct) == (leaf.kind == Leaf::kPacked);
   if (coding.scheme == ValueCoding::kNullItems) return leaf.is_vector();
-  if (leaf.kind == Leaf::kNull || leaf.value_tier + coding.dimensions.size() + 1 != leaf.tiers.size()) return false;
+  if (leaf.kind == Leaf::kNull || leaf.value_tier + coding.dimensions.size() + 1 != leaf.tiers.size())
+    return false;
   for (size_t i = 0; i < coding.dimensions.size(); ++i) {
     if (coding.dimensions[i].size != leaf.tiers[leaf.value_tier + i].fan) return false;
   }
-  return leaf.kind == Leaf::kBoolean ? coding.scheme == ValueCoding::kFlat && (coding.bits == 1 || coding.bits == 8)
-                                     : coding.bits == leaf.tiers.back().fan * uint64_t{8};
+  return leaf.kind == Leaf::kBoolean
+             ? coding.scheme == ValueCoding::kFlat && (coding.bits == 1 || coding.bits == 8)
+             : coding.bits == leaf.tiers.back().fan * uint64_t{8};
 }
 
 void parse_mini_block(std::string_view body, const Leaf& leaf, PageLayout& layout) {
@@ -166,7 +173,9 @@ void parse_mini_block(std::string_view body, const Leaf& leaf, PageLayout& layou
   layout.value_count = fields.integer(9);
   layout.large_chunks = fields.integer(10) != 0;
   const ValueCoding& stored = layout.dictionary ? *layout.dictionary : layout.values;
-  require_known(suits(stored, leaf) && stored.scheme < ValueCoding::kNullItems && fields.integer(7) == layout.values.buffer_count(), kMisfit);
+  require_known(suits(stored, leaf) && stored.scheme < ValueCoding::kNullItems &&
+                    fields.integer(7) == layout.values.buffer_count(),
+                kMisfit);
   require_known(!layout.dictionary || (is_integer(layout.values) && !leaf.is_vector()), kMisfit);
 }
 
@@ -182,9 +191,11 @@ void parse_full_zip(std::string_view body, const Leaf& leaf, PageLayout& layout)
   layout.layers = parse_layers(fields, 8);
   const ValueCoding& coding = layout.values;
   require_known(suits(coding, leaf), kMisfit);
-  require_known(coding.varies() ? layout.length_bits == 32 || layout.length_bits == 64
-                                : (coding.scheme == ValueCoding::kFlat || coding.scheme == ValueCoding::kNullItems) &&
-                                      coding.compression == Compression::kNone && fields.integer(3) == 8 * coding.zipped_size(),
+  require_known(coding.varies()
+                    ? layout.length_bits == 32 || layout.length_bits == 64
+                    : (coding.scheme == ValueCoding::kFlat || coding.scheme == ValueCoding::kNullItems) &&
+                          coding.compression == Compression::kNone &&
+                          fields.integer(3) == 8 * coding.zipped_size(),
                 kMisfit);
 }
 
@@ -223,7 +234,9 @@ WireWriter encode_innermost(const ValueCoding& coding) {
     case ValueCoding::kVariableStruct:
       for (size_t i = 0; i < coding.members.size(); ++i) {
         const ValueCoding& member = coding.members[i];
-        body.message(1, WireWriter().message(1, encode_coding(member)).integer(member.varies() ? 3 : 2, coding.member_bits[i]));
+        body.message(1, WireWriter()
+                            .message(1, encode_coding(member))
+                            .integer(member.varies() ? 3 : 2, coding.member_bits[i]));
       }
       return choose(kVariableStructField, body);
   }
@@ -235,7 +248,8 @@ WireWriter encode_coding(const ValueCoding& coding) {
   for (const auto& [size, has_validity] : coding.dimensions | std::views::reverse) {
     inner = choose(kVectorField, WireWriter().integer(1, size).message(2, inner).integer(3, has_validity));
   }
-  if (!coding.fsst_table.empty()) inner = choose(kFsstField, WireWriter().bytes(1, coding.fsst_table).message(2, inner));
+  if (!coding.fsst_table.empty())
+    inner = choose(kFsstField, WireWriter().bytes(1, coding.fsst_table).message(2, inner));
   if (coding.compression == Compression::kNone) return inner;
   const WireWriter scheme = WireWriter().integer(1, coding.compression == Compression::kLz4 ? 1 : 2);
   return choose(kGeneralField, WireWriter().message(1, scheme).message(3, inner));
@@ -244,7 +258,9 @@ WireWriter encode_coding(const ValueCoding& coding) {
 }  // namespace
 
 size_t ValueCoding::buffer_count() const {
-  return scheme == kRuns ? 2 : 1 + static_cast<size_t>(std::ranges::count(dimensions, true, &Dimension::has_validity));
+  return scheme == kRuns
+             ? 2
+             : 1 + static_cast<size_t>(std::ranges::count(dimensions, true, &Dimension::has_validity));
 }
 
 uint64_t ValueCoding::zipped_size() const {
@@ -264,7 +280,8 @@ size_t PageLayout::control_word_size() const {
 
 PageLayout parse_page_layout(std::string_view message, const Leaf& leaf) {
   const WireField choice = only_field(message);
-  if (choice.number > PageLayout::kFullZip) fail(ErrorKind::kRefused, "unknown encoding: page layout {}", choice.number);
+  if (choice.number > PageLayout::kFullZip)
+    fail(ErrorKind::kRefused, "unknown encoding: page layout {}", choice.number);
   PageLayout layout{.kind = static_cast<PageLayout::Kind>(choice.number)};
   if (layout.kind == PageLayout::kMiniBlock) parse_mini_block(choice.bytes(), leaf, layout);
   if (layout.kind == PageLayout::kFullZip) parse_full_zip(choice.bytes(), leaf, layout);
@@ -287,7 +304,9 @@ std::string encode_page_layout(const PageLayout& layout) {
     add(3, layout.values);
     add(4, layout.dictionary);
     body.integer(5, layout.dictionary_size).packed(6, layout.layers).integer(7, layout.values.buffer_count());
-    body.integer(8, layout.repetition.has_value()).integer(9, layout.value_count).integer(10, layout.large_chunks);
+    body.integer(8, layout.repetition.has_value())
+        .integer(9, layout.value_count)
+        .integer(10, layout.large_chunks);
   } else if (layout.kind == PageLayout::kFullZip) {
     body.integer(1, layout.repetition_bits).integer(2, layout.definition_bits);
     if (!layout.values.varies()) body.present_integer(3, 8 * layout.values.zipped_size());
@@ -299,7 +318,8 @@ std::string encode_page_layout(const PageLayout& layout) {
     if (layout.inline_value) body.present_bytes(6, *layout.inline_value);
     add(7, layout.repetition);
     add(8, layout.definition);
-    body.integer(9, layout.repetition ? layout.level_count : 0).integer(10, layout.definition ? layout.level_count : 0);
+    body.integer(9, layout.repetition ? layout.level_count : 0)
+        .integer(10, layout.definition ? layout.level_count : 0);
   }
   return choose(layout.kind, body).take();
 }

@@ -15,7 +15,16 @@ constexpr std::string_view kPageLayoutType = "/lance.encodings21.PageLayout";
 
 // The format nests its compressions freely, but readers and writers know only these combinations.
 struct ValueCoding {
-  enum Scheme : uint8_t { kFlat, kVariable, kInlineBits, kBlockBits, kRuns, kByteStreams, kNullItems, kVariableStruct };
+  enum Scheme : uint8_t {
+    kFlat,
+    kVariable,
+    kInlineBits,
+    kBlockBits,
+    kRuns,
+    kByteStreams,
+    kNullItems,
+    kVariableStruct
+  };
   struct Dimension {
     uint64_t size = 0;
     bool has_validity = false;

@@ -20,7 +20,12 @@ constexpr uint64_t kLargestRow = 1000 * kMiB;
 class ArrayPage {
  public:
   ArrayPage(const SourceFile& file, const StoredPage& stored, const Leaf& leaf, size_t tier, uint64_t window)
-      : file_(file), stored_(stored), leaf_(leaf), tier_(tier), window_(window), layout_(parse_array_layout(stored.layout, leaf, tier)) {
+      : file_(file),
+        stored_(stored),
+        leaf_(leaf),
+        tier_(tier),
+        window_(window),
+        layout_(parse_array_layout(stored.layout, leaf, tier)) {
     if (!layout_.fsst_table.empty()) fsst_ = std::make_unique<FsstDecoder>(layout_.fsst_table);
     if (layout_.kind == ArrayLayout::kDictionary) read_dictionary();
   }
@@ -30,9 +35,11 @@ class ArrayPage {
 
   // About how many bytes the values take in memory.
   uint64_t weight(uint64_t begin, uint64_t end) {
-    const uint64_t each = 1 + leaf_.width + longest_entry_ + (layout_.kind == ArrayLayout::kFixedBinary ? layout_.count : 0);
+    const uint64_t each =
+        1 + leaf_.width + longest_entry_ + (layout_.kind == ArrayLayout::kFixedBinary ? layout_.count : 0);
     const uint64_t fixed = std::min(end - begin, kLargestRow) * std::min(each, kLargestRow + 1);
-    return layout_.kind == ArrayLayout::kBinary ? fixed + offset(end) - std::min(offset(begin), offset(end)) : fixed;
+    return layout_.kind == ArrayLayout::kBinary ? fixed + offset(end) - std::min(offset(begin), offset(end))
+                                                : fixed;
   }
 
   // Appends slots: those of a value with all below them, those of a list or struct alone.
@@ -46,7 +53,8 @@ class ArrayPage {
 
   std::string_view view(uint32_t index, Compression compression, uint64_t offset, uint64_t size) {
     auto found = buffers_.find(index);
-    if (found == buffers_.end()) found = buffers_.emplace(index, Buffer{{file_, stored_, index, window_}}).first;
+    if (found == buffers_.end())
+      found = buffers_.emplace(index, Buffer{{file_, stored_, index, window_}}).first;
     auto& [reader, decompressed] = found->second;
     if (compression == Compression::kNone) return reader.view(offset, size);
     if (!decompressed) decompress(compression, BufferReader(reader).whole(), decompressed.emplace());
@@ -55,11 +63,13 @@ class ArrayPage {
   }
 
   const char* values_of(const ArrayLayout& flat, uint64_t first, uint64_t count) {
-    return std::to_address(view(flat.buffer, flat.compression, first * (flat.bits / 8), count * (flat.bits / 8)).begin());
+    return std::to_address(
+        view(flat.buffer, flat.compression, first * (flat.bits / 8), count * (flat.bits / 8)).begin());
   }
 
   const char* bitmap_of(uint32_t buffer, uint64_t first, uint64_t count) {
-    return std::to_address(view(buffer, Compression::kNone, first / 8, ((first % 8) + count + 7) / 8).begin());
+    return std::to_address(
+        view(buffer, Compression::kNone, first / 8, ((first % 8) + count + 7) / 8).begin());
   }
 
   uint64_t offset_in(const ArrayLayout& layout, uint64_t slot) {
@@ -90,7 +100,8 @@ class ArrayPage {
   void read_binary(const ArrayLayout& layout, uint64_t first, uint64_t count, Strand& out) {
     Tier& values = out.values();
     const Extent span = read_offsets(layout, first, count, values);
-    const std::string_view bytes = view(layout.children[1].buffer, layout.children[1].compression, span.offset, span.size);
+    const std::string_view bytes =
+        view(layout.children[1].buffer, layout.children[1].compression, span.offset, span.size);
     if (layout.fsst_table.empty()) return out.bytes.append(bytes);
     require_known(fsst_ != nullptr, "FSST inside a dictionary");
     const uint64_t start = out.bytes.size();
@@ -103,11 +114,13 @@ class ArrayPage {
 
   // Strings that were not a dictionary in Arrow number their entries from 1, and 0 is null.
   void read_dictionary() {
-    require_intact(layout_.count <= kMostEntries && layout_.count * leaf_.width <= kLargestRow, "a dictionary");
+    require_intact(layout_.count <= kMostEntries && layout_.count * leaf_.width <= kLargestRow,
+                   "a dictionary");
     Strand& entries = dictionary_.emplace(leaf_);
     if (leaf_.key_width == 0) entries.append_nulls(1, tier_);
     read(layout_.children[1], tier_, 0, layout_.count, entries);
-    for (size_t i = 0; leaf_.varies() && i < entries.values().size; ++i) longest_entry_ = std::max(longest_entry_, entries.value(i).size());
+    for (size_t i = 0; leaf_.varies() && i < entries.values().size; ++i)
+      longest_entry_ = std::max(longest_entry_, entries.value(i).size());
   }
 
   void read_indices(uint64_t first, uint64_t count, Strand& out) {
@@ -135,7 +148,8 @@ class ArrayPage {
     if (layout.kind == ArrayLayout::kDictionary) return read_indices(first, count, out);
     if (layout.kind == ArrayLayout::kList) {
       const uint64_t end = read_offsets(layout, first, count, out.tiers[tier]).end();
-      return require_intact(first + count < stored_.length ? end <= layout.count : end == layout.count, "an offset");
+      return require_intact(first + count < stored_.length ? end <= layout.count : end == layout.count,
+                            "an offset");
     }
     read_validity(layout, first, count, out.tiers[tier]);
     if (layout.kind == ArrayLayout::kVector) {
@@ -174,7 +188,9 @@ class ArrayColumn {
       : source_(&source), leaf_(&leaf), tier_(tier), window_(window) {
     for (const StoredPage& page : source.columns[tier]) {
       const uint64_t items = is_list() ? parse_array_layout(page.layout, leaf, tier).count : 0;
-      require_intact(page.length <= kMostSlots - first_slots_.back() && items <= kMostSlots - first_items_.back(), "a column's row count");
+      require_intact(
+          page.length <= kMostSlots - first_slots_.back() && items <= kMostSlots - first_items_.back(),
+          "a column's row count");
       first_slots_.push_back(first_slots_.back() + page.length);
       first_items_.push_back(first_items_.back() + items);
     }
@@ -215,7 +231,8 @@ class ArrayColumn {
     auto& [held_index, held] = held_[index % 2];
     if (!held || held_index != index) {
       held.reset();
-      held = std::make_unique<ArrayPage>(*source_->file, source_->columns[tier_][index], *leaf_, tier_, window_);
+      held =
+          std::make_unique<ArrayPage>(*source_->file, source_->columns[tier_][index], *leaf_, tier_, window_);
       held_index = index;
     }
     return *held;
@@ -233,19 +250,22 @@ class ArrayColumn {
 class ArrayDecoder final : public LeafDecoder {
  public:
   ArrayDecoder(const LeafSource& source, const Leaf& leaf, ReadLimits limits) : limits_(limits) {
-    for (size_t tier = 0; tier <= leaf.value_tier; ++tier) columns_.emplace_back(source, leaf, tier, limits.window);
+    for (size_t tier = 0; tier <= leaf.value_tier; ++tier)
+      columns_.emplace_back(source, leaf, tier, limits.window);
   }
 
   bool decode_more(Strand& out) override {
     constexpr uint64_t kMostRowsPerStep = 8192;
-    uint64_t rows = std::min({2 * last_step_, kMostRowsPerStep, columns_[0].end_of_page(next_row_) - next_row_});
+    uint64_t rows =
+        std::min({2 * last_step_, kMostRowsPerStep, columns_[0].end_of_page(next_row_) - next_row_});
     uint64_t size = weight(rows);
     while (rows > 1 && size > limits_.step) size = weight(rows /= 2);
     if (size > kLargestRow) fail(ErrorKind::kRefused, "a row has over {}", format_size(kLargestRow));
     uint64_t begin = next_row_;
     uint64_t end = begin + rows;
     for (ArrayColumn& column : columns_) {
-      column.for_each_page(begin, end, [&](ArrayPage& page, uint64_t from, uint64_t to) { page.read(from, to, out); });
+      column.for_each_page(begin, end,
+                           [&](ArrayPage& page, uint64_t from, uint64_t to) { page.read(from, to, out); });
       begin = column.below(begin);
       end = column.below(end);
     }

@@ -15,9 +15,11 @@ void unite(const Strand& from, Strand& into) {
     const Tier& source = from.tiers[t];
     Tier& target = into.tiers[t];
     if (!std::ranges::equal(source.offsets, target.offsets)) {
-      fail(ErrorKind::kRefused, "columns {} and {} are in one list, but their files disagree on its lengths", from.leaf().name, into.leaf().name);
+      fail(ErrorKind::kRefused, "columns {} and {} are in one list, but their files disagree on its lengths",
+           from.leaf().name, into.leaf().name);
     }
-    for (size_t slot = 0; slot < target.valid.size(); ++slot) target.valid[slot] |= source.is_valid(slot) ? 1 : 0;
+    for (size_t slot = 0; slot < target.valid.size(); ++slot)
+      target.valid[slot] |= source.is_valid(slot) ? 1 : 0;
   }
 }
 
@@ -37,7 +39,8 @@ void imitate(const Strand& relative, Strand& absent) {
 
 }  // namespace
 
-FieldReader::FieldReader(const std::vector<Leaf>& leaves, const std::vector<LeafSource>& sources, ReadLimits limits)
+FieldReader::FieldReader(const std::vector<Leaf>& leaves, const std::vector<LeafSource>& sources,
+                         ReadLimits limits)
     : leaves_(leaves), sources_(sources), limits_(limits) {
   for (size_t i = 0; i < leaves.size(); ++i) {
     Stage& stage = stages_.emplace_back(nullptr, Strand(leaves[i]));
@@ -50,7 +53,8 @@ FieldReader::FieldReader(const std::vector<Leaf>& leaves, const std::vector<Leaf
 
 size_t FieldReader::prepare(Stage& stage, uint64_t wanted) const {
   Strand& rows = stage.rows;
-  if (!stage.decoder) return std::max<size_t>(limits_.step / ((rows.leaf().width + 8) * rows.leaf().values_per_row()), 1);
+  if (!stage.decoder)
+    return std::max<size_t>(limits_.step / ((rows.leaf().width + 8) * rows.leaf().values_per_row()), 1);
   if (stage.taken < stage.whole) return stage.whole - stage.taken;
   if (stage.taken == rows.rows()) {
     rows.clear();
@@ -61,7 +65,8 @@ size_t FieldReader::prepare(Stage& stage, uint64_t wanted) const {
   }
   stage.taken = stage.whole = 0;
   while (stage.whole == 0 || (stage.whole < wanted && rows.memory() < limits_.step)) {
-    if (rows.memory() > kLargestPartOfRow) fail(ErrorKind::kRefused, "a row has over {}", format_size(kLargestPartOfRow));
+    if (rows.memory() > kLargestPartOfRow)
+      fail(ErrorKind::kRefused, "a row has over {}", format_size(kLargestPartOfRow));
     const bool last_is_whole = stage.decoder->decode_more(rows);
     stage.whole = rows.rows() - (last_is_whole || rows.rows() == 0 ? 0 : 1);
   }
@@ -80,7 +85,8 @@ size_t FieldReader::prepare(uint64_t wanted) {
   return ready;
 }
 
-void FieldReader::copy_live_rows(size_t rows, const std::vector<uint64_t>& deleted, std::vector<Strand>& out) const {
+void FieldReader::copy_live_rows(size_t rows, const std::vector<uint64_t>& deleted,
+                                 std::vector<Strand>& out) const {
   for (size_t i = 0; i < stages_.size(); ++i) {
     const Stage& stage = stages_[i];
     if (!stage.decoder) {
@@ -105,7 +111,9 @@ void FieldReader::reconcile(std::vector<Strand>& strands) const {
   }
   for (size_t i = 0; i < strands.size(); ++i) {
     if (sources_[i].file) continue;
-    const auto kinship = [&](size_t other) { return sources_[other].file ? shared_tiers(leaves_[i], leaves_[other]) : 0; };
+    const auto kinship = [&](size_t other) {
+      return sources_[other].file ? shared_tiers(leaves_[i], leaves_[other]) : 0;
+    };
     size_t nearest = 0;
     for (size_t other = 1; other < strands.size(); ++other) {
       if (kinship(other) > kinship(nearest)) nearest = other;

@@ -9,7 +9,8 @@
 
 namespace laketend::lance {
 
-// Reads a top-level field of one fragment, from whichever files hold its leaves. Its arguments must outlive it.
+// Reads a top-level field of one fragment, from whichever files hold its leaves. Its arguments must outlive
+// it.
 class FieldReader {
  public:
   FieldReader(const std::vector<Leaf>& leaves, const std::vector<LeafSource>& sources, ReadLimits limits);

@@ -12,7 +12,7 @@ namespace laketend::lance {
 // Where a fragment keeps a leaf.
 struct LeafSource {
   std::shared_ptr<const SourceFile> file;  // null if it lacks the leaf
-  std::vector<StoredColumn> columns;       // in 2.0, one for each tier down to the value; later only the value's
+  std::vector<StoredColumn> columns;  // in 2.0, one for each tier down to the value; later only the value's
 };
 
 // For each leaf that is being read.
@@ -27,12 +27,13 @@ struct ReadLimits {
 class LeafDecoder {
  public:
   virtual ~LeafDecoder() = default;
-  // Appends more to what it appended before, of which whole rows may have been removed from the front. Returns
-  // whether the last row is known to be whole.
+  // Appends more to what it appended before, of which whole rows may have been removed from the front.
+  // Returns whether the last row is known to be whole.
   virtual bool decode_more(Strand& out) = 0;
 };
 
 std::unique_ptr<LeafDecoder> decode_pages(const LeafSource& source, const Leaf& leaf, ReadLimits limits);
-std::unique_ptr<LeafDecoder> decode_arrays(const LeafSource& source, const Leaf& leaf, ReadLimits limits);  // 2.0
+std::unique_ptr<LeafDecoder> decode_arrays(const LeafSource& source, const Leaf& leaf,
+                                           ReadLimits limits);  // 2.0
 
 }  // namespace laketend::lance

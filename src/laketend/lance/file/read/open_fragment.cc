@@ -15,7 +15,8 @@ void require_length(const StoredColumn& pages, uint64_t expected) {
   for (const StoredPage& page : pages) {
     require_intact(!__builtin_add_overflow(length, page.length, &length), "a page's row count");
   }
-  if (length != expected) fail(ErrorKind::kCorrupt, "its pages have {} values where {} were expected", length, expected);
+  if (length != expected)
+    fail(ErrorKind::kCorrupt, "its pages have {} values where {} were expected", length, expected);
 }
 
 class FragmentOpener {
@@ -58,7 +59,8 @@ class FragmentOpener {
     const FragmentFile& described = input_.files[file];
     require_supported(described.version);
     if (described.fields.size() != described.column_indices.size()) {
-      fail(ErrorKind::kCorrupt, "the table lists {} fields for it, but {} columns", described.fields.size(), described.column_indices.size());
+      fail(ErrorKind::kCorrupt, "the table lists {} fields for it, but {} columns", described.fields.size(),
+           described.column_indices.size());
     }
     for (size_t i = 0; i < described.fields.size(); ++i) {
       if (described.fields[i] < 0 || described.column_indices[i] < 0) continue;
@@ -73,19 +75,22 @@ class FragmentOpener {
     const FragmentFile& described = input_.files[index];
     opened = std::make_shared<SourceFile>(store_, described.location, described.size, pages_are_wanted_);
     if (opened->rows() != input_.physical_rows) {
-      fail(ErrorKind::kCorrupt, "the table records {} rows, but the file has {}", input_.physical_rows, opened->rows());
+      fail(ErrorKind::kCorrupt, "the table records {} rows, but the file has {}", input_.physical_rows,
+           opened->rows());
     }
     return opened;
   }
 
   StoredColumn column_of(size_t file, int32_t field_id) const {
     const auto found = files_[file].columns.find(field_id);
-    if (found == files_[file].columns.end()) fail(ErrorKind::kRefused, "the file lacks field {}, in which it is nested", field_id);
+    if (found == files_[file].columns.end())
+      fail(ErrorKind::kRefused, "the file lacks field {}, in which it is nested", field_id);
     return files_[file].opened->column(static_cast<uint64_t>(found->second));
   }
 
   void read_columns(const Leaf& leaf, size_t file, LeafSource& source) const {
-    if (std::ranges::contains(repeated_, leaf.field_id())) fail(ErrorKind::kRefused, "the table lists it twice in one fragment");
+    if (std::ranges::contains(repeated_, leaf.field_id()))
+      fail(ErrorKind::kRefused, "the table lists it twice in one fragment");
     uint64_t length = input_.physical_rows;
     if (source.file->version() != FileVersion::kV20) {
       const StoredColumn& pages = source.columns.emplace_back(column_of(file, leaf.field_id()));
@@ -114,7 +119,8 @@ class FragmentOpener {
 
 ReadLimits ReadLimits::share(uint64_t memory, size_t leaves) {
   const uint64_t each = memory / std::max<size_t>(leaves, 1);
-  return {.step = std::clamp(each / 16, 4 * kKiB, 128 * kKiB), .window = std::clamp(each / 4, 16 * kKiB, 8 * kMiB)};
+  return {.step = std::clamp(each / 16, 4 * kKiB, 128 * kKiB),
+          .window = std::clamp(each / 4, 16 * kKiB, 8 * kMiB)};
 }
 
 FieldLeaves leaves_of(const LanceSchema& schema) {
@@ -129,7 +135,8 @@ size_t count_leaves(const FieldLeaves& fields) {
   return count;
 }
 
-OpenFragment open_fragment(Store& store, const FragmentInput& input, const FieldLeaves& fields, bool pages_are_wanted) {
+OpenFragment open_fragment(Store& store, const FragmentInput& input, const FieldLeaves& fields,
+                           bool pages_are_wanted) {
   if (input.deleted.count(0, input.physical_rows) != input.deleted.size()) {
     fail(ErrorKind::kCorrupt, "the table deletes rows beyond the {} of {}", input.physical_rows,
          input.files.empty() ? "a fragment" : input.files[0].location);

@@ -43,7 +43,9 @@ struct PageContext {
 
   BufferReader buffer(size_t index) const { return {file, stored, index, limits.window}; }
   // For values that take more room than they did in the page.
-  uint64_t values_per_step(uint64_t value_size) const { return std::max<uint64_t>(limits.step / (value_size + 8), 1); }
+  uint64_t values_per_step(uint64_t value_size) const {
+    return std::max<uint64_t>(limits.step / (value_size + 8), 1);
+  }
 };
 
 const uint8_t* validity_of_last(const Strand& strand, size_t count) {
@@ -56,14 +58,20 @@ using PageDecoder = LeafDecoder;
 class MiniBlockDecoder final : public PageDecoder {
  public:
   explicit MiniBlockDecoder(const PageContext& page)
-      : page_(page), table_(page.buffer(0)), data_(page.buffer(1)), values_(page.layout.values), values_left_(page.layout.value_count) {
+      : page_(page),
+        table_(page.buffer(0)),
+        data_(page.buffer(1)),
+        values_(page.layout.values),
+        values_left_(page.layout.value_count) {
     const PageLayout& layout = page.layout;
     if (layout.repetition) repetition_.emplace(*layout.repetition);
     if (layout.definition) definition_.emplace(*layout.definition);
     if (!layout.dictionary) return;
     require_intact(layout.dictionary_size <= kMostLevels, "a dictionary");
-    ValueDecoder(*layout.dictionary).decode_dictionary(page.buffer(2).whole(), layout.dictionary_size, dictionary_.emplace(page.leaf));
-    for (size_t i = 0; i < layout.dictionary_size; ++i) longest_entry_ = std::max(longest_entry_, dictionary_->value(i).size());
+    ValueDecoder(*layout.dictionary)
+        .decode_dictionary(page.buffer(2).whole(), layout.dictionary_size, dictionary_.emplace(page.leaf));
+    for (size_t i = 0; i < layout.dictionary_size; ++i)
+      longest_entry_ = std::max(longest_entry_, dictionary_->value(i).size());
   }
 
   bool decode_more(Strand& out) override {
@@ -80,7 +88,8 @@ class MiniBlockDecoder final : public PageDecoder {
     }
     const size_t count = levels_.hand_on(page_.values_per_step(longest_entry_), page_.meaning, out);
     const size_t width = page_.layout.values.bits / 8;
-    append_entries(*dictionary_, std::to_address(take_bytes(indices_left_, count * width).begin()), width, validity_of_last(out, count), count, out);
+    append_entries(*dictionary_, std::to_address(take_bytes(indices_left_, count * width).begin()), width,
+                   validity_of_last(out, count), count, out);
     require_intact(levels_.done < levels_.size || indices_left_.empty(), "a chunk's levels");
     return ended();
   }
@@ -113,8 +122,10 @@ class MiniBlockDecoder final : public PageDecoder {
     levels_.done = 0;
     levels_.repetition.clear();
     levels_.definition.clear();
-    if (repetition_) repetition_->decode_numbers(take_aligned(repetition_size), level_count, levels_.repetition);
-    if (definition_) definition_->decode_numbers(take_aligned(definition_size), level_count, levels_.definition);
+    if (repetition_)
+      repetition_->decode_numbers(take_aligned(repetition_size), level_count, levels_.repetition);
+    if (definition_)
+      definition_->decode_numbers(take_aligned(definition_size), level_count, levels_.definition);
     for (std::string_view& buffer : buffers_) buffer = take_aligned(take_unsigned(sizes, size_width));
     return count;
   }
@@ -139,7 +150,10 @@ class MiniBlockDecoder final : public PageDecoder {
 class FullZipDecoder final : public PageDecoder {
  public:
   explicit FullZipDecoder(const PageContext& page)
-      : page_(page), data_(page.buffer(0)), values_(page.layout.values), levels_left_(page.layout.level_count) {}
+      : page_(page),
+        data_(page.buffer(0)),
+        values_(page.layout.values),
+        levels_left_(page.layout.level_count) {}
 
   bool decode_more(Strand& out) override {
     constexpr size_t kLevelsPerStep = 4096;
@@ -148,7 +162,9 @@ class FullZipDecoder final : public PageDecoder {
     const uint64_t fixed_size = layout.values.zipped_size();
     repetition_.clear();
     definition_.clear();
-    for (; levels_left_ > 0 && definition_.size() < kLevelsPerStep && out.bytes.size() - start < page_.limits.step; --levels_left_) {
+    for (; levels_left_ > 0 && definition_.size() < kLevelsPerStep &&
+           out.bytes.size() - start < page_.limits.step;
+         --levels_left_) {
       const uint64_t control = next_number(layout.control_word_size());
       const auto definition = static_cast<uint16_t>(control & ((1U << layout.definition_bits) - 1));
       repetition_.push_back(static_cast<uint16_t>(control >> layout.definition_bits));
@@ -169,7 +185,9 @@ class FullZipDecoder final : public PageDecoder {
 
  private:
   std::string_view next_bytes(uint64_t size) { return data_.view(std::exchange(at_, at_ + size), size); }
-  uint64_t next_number(size_t width) { return load_unsigned(std::to_address(next_bytes(width).begin()), width); }
+  uint64_t next_number(size_t width) {
+    return load_unsigned(std::to_address(next_bytes(width).begin()), width);
+  }
 
   const PageContext& page_;
   BufferReader data_;
@@ -212,7 +230,8 @@ class ConstantDecoder final : public PageDecoder {
     if (has_value) {
       append_entries(value_, "", 0, valid, count, out);
     } else {
-      require_intact(count == 0 || (valid != nullptr && !std::ranges::contains(valid, valid + count, 1)), "a page of nulls");
+      require_intact(count == 0 || (valid != nullptr && !std::ranges::contains(valid, valid + count, 1)),
+                     "a page of nulls");
       out.add_blank_values(count);
     }
     return levels_.done == levels_.size;
@@ -221,7 +240,8 @@ class ConstantDecoder final : public PageDecoder {
  private:
   void set_value(std::string_view bytes) {
     const Leaf& leaf = page_.leaf;
-    require_known(!leaf.is_vector() && leaf.kind != Leaf::kPacked && leaf.kind != Leaf::kNull, "a constant of a nested type");
+    require_known(!leaf.is_vector() && leaf.kind != Leaf::kPacked && leaf.kind != Leaf::kNull,
+                  "a constant of a nested type");
     require_intact(value_.values().size == 0 && (leaf.varies() || bytes.size() == leaf.width), "a constant");
     value_.values().add_valid(1);
     value_.bytes.append(bytes);
@@ -247,7 +267,8 @@ class ConstantDecoder final : public PageDecoder {
   void read_levels(size_t index, const std::optional<ValueCoding>& coding, Bytes& out) const {
     BufferReader buffer = page_.buffer(index);
     const uint64_t count = coding ? page_.layout.level_count : buffer.size() / 2;
-    if (count > kMostLevels) fail(ErrorKind::kRefused, "a page has {} levels; the limit is {}", count, kMostLevels);
+    if (count > kMostLevels)
+      fail(ErrorKind::kRefused, "a page has {} levels; the limit is {}", count, kMostLevels);
     if (!coding) return out.append(buffer.view(0, 2 * count));
     if (buffer.size() > 0) ValueDecoder(*coding).decode_numbers(buffer.whole(), count, out);
   }
@@ -259,7 +280,8 @@ class ConstantDecoder final : public PageDecoder {
 
 class ColumnDecoder final : public LeafDecoder {
  public:
-  ColumnDecoder(const LeafSource& source, const Leaf& leaf, ReadLimits limits) : source_(source), leaf_(leaf), limits_(limits) {}
+  ColumnDecoder(const LeafSource& source, const Leaf& leaf, ReadLimits limits)
+      : source_(source), leaf_(leaf), limits_(limits) {}
 
   bool decode_more(Strand& out) override {
     if (!decoder_) open_page();

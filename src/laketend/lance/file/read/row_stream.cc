@@ -20,7 +20,8 @@ bool RowStream::has_rows() {
     readers_.clear();
     sources_ = open_fragment(store_, *input_, fields_, true);
     const ReadLimits limits = ReadLimits::share(128 * kMiB, count_leaves(fields_));
-    for (size_t field = 0; field < fields_.size(); ++field) readers_.emplace_back(fields_[field], sources_[field], limits);
+    for (size_t field = 0; field < fields_.size(); ++field)
+      readers_.emplace_back(fields_[field], sources_[field], limits);
   }
   return true;
 }

@@ -18,7 +18,8 @@ class RowStream {
  public:
   RowStream(Store& store, std::span<const FragmentInput> fragments, const FieldLeaves& fields);
 
-  // Replaces `out` with the next rows: `limit` of them, or fewer at the end or once they take `memory`. Returns how many.
+  // Replaces `out` with the next rows: `limit` of them, or fewer at the end or once they take `memory`.
+  // Returns how many.
   size_t read(size_t limit, uint64_t memory, Rows& out);
 
  private:

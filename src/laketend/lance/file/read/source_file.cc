@@ -57,13 +57,16 @@ LoadedBytes SourceFile::load_listed(const Extent& table, uint64_t index) const {
   return load({offset, size});
 }
 
-LanceSchema SourceFile::schema() const { return parse_file_schema(load_listed(footer_.buffer_table, 0).view); }
+LanceSchema SourceFile::schema() const {
+  return parse_file_schema(load_listed(footer_.buffer_table, 0).view);
+}
 
 StoredColumn SourceFile::column(uint64_t index) const {
   if (index >= footer_.column_table.size / 16) fail(ErrorKind::kCorrupt, "the file has no column {}", index);
   StoredColumn pages = parse_column(load_listed(footer_.column_table, index).view, version());
   for (const StoredPage& page : pages) {
-    for (const Extent& buffer : page.buffers) require_intact(Extent{0, size_}.contains(buffer), "a page's list of buffers");
+    for (const Extent& buffer : page.buffers)
+      require_intact(Extent{0, size_}.contains(buffer), "a page's list of buffers");
   }
   return pages;
 }
@@ -75,7 +78,8 @@ LoadedBytes SourceFile::load(Extent extent) const {
     return {tail_.owner, tail_.view.substr(extent.offset - start, extent.size)};
   }
   if (auto* const mapper = dynamic_cast<MappingReader*>(reader_.get())) {
-    if (const auto mapped = mapper->map(extent.offset, extent.size)) return {mapped, {mapped.get(), extent.size}};
+    if (const auto mapped = mapper->map(extent.offset, extent.size))
+      return {mapped, {mapped.get(), extent.size}};
   }
   const auto bytes = std::make_shared<Bytes>(extent.size);
   for_each_concurrently((extent.size + kRequestSize - 1) / kRequestSize, concurrency_, [&](size_t request) {
@@ -94,7 +98,8 @@ BufferReader::BufferReader(const SourceFile& file, const StoredPage& page, size_
 void BufferReader::slide(uint64_t offset, uint64_t size) {
   require_intact(Extent{0, extent_.size}.contains({offset, size}), "a page");
   loaded_ = {};
-  loaded_ = file_->load({extent_.offset + offset, size == 0 ? 0 : std::clamp(window_, size, extent_.size - offset)});
+  loaded_ = file_->load(
+      {extent_.offset + offset, size == 0 ? 0 : std::clamp(window_, size, extent_.size - offset)});
   loaded_offset_ = offset;
 }
 

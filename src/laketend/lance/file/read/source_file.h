@@ -20,7 +20,8 @@ struct LoadedBytes {
   std::string_view view;
 };
 
-// An existing data file with its checked footer. Its methods are thread-safe, and their errors do not name it.
+// An existing data file with its checked footer. Its methods are thread-safe, and their errors do not name
+// it.
 class SourceFile {
  public:
   static constexpr uint64_t kWholeFileLimit = 8 * kMiB;

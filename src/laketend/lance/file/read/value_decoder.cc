@@ -9,7 +9,9 @@
 namespace laketend::lance {
 namespace {
 
-const char* take_start(std::string_view& in, uint64_t size) { return std::to_address(take_bytes(in, size).begin()); }
+const char* take_start(std::string_view& in, uint64_t size) {
+  return std::to_address(take_bytes(in, size).begin());
+}
 
 void decode_flat(std::string_view buffer, size_t count, uint64_t bits, Bytes& out) {
   const char* const values = take_start(buffer, ((count * bits) + 7) / 8);
@@ -83,7 +85,8 @@ void ValueDecoder::decode_vectors(std::span<std::string_view> buffers, size_t co
   decode_flat(buffers[0], count, coding_->bits, out.bytes);
 }
 
-void ValueDecoder::decode_strings(std::string_view offsets, std::string_view bytes, size_t count, Strand& out) const {
+void ValueDecoder::decode_strings(std::string_view offsets, std::string_view bytes, size_t count,
+                                  Strand& out) const {
   const size_t width = coding_->bits / 8;
   const char* const stored = take_start(offsets, (count + 1) * width);
   const uint64_t first = load_unsigned(stored, width);
@@ -114,7 +117,8 @@ void ValueDecoder::decode_dictionary(std::string_view buffer, size_t count, Stra
   const std::string_view whole = decompressed(buffer);
   const size_t width = coding_->bits / 8;
   std::string_view offsets = whole;
-  // The header is the offsets' width and where the bytes start. At first the width took one byte, and a count followed.
+  // The header is the offsets' width and where the bytes start. At first the width took one byte, and a count
+  // followed.
   std::string_view header = whole;
   take_bytes(offsets, take_unsigned(header, 4) == coding_->bits ? width : 1 + width);
   const uint64_t start = take_unsigned(offsets, width);

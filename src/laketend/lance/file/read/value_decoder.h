@@ -11,7 +11,8 @@
 
 namespace laketend::lance {
 
-// Decodes the values of one page of 2.1 or later. Values are appended as by Strand::end_value: without their slots.
+// Decodes the values of one page of 2.1 or later. Values are appended as by Strand::end_value: without their
+// slots.
 class ValueDecoder {
  public:
   // The coding must outlive it.

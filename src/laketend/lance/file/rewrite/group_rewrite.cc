@@ -25,7 +25,8 @@ struct Input {
   uint64_t assigned = 0;                            // rows that are in some segment
 
   uint64_t bytes_before(uint64_t row) const {
-    return static_cast<uint64_t>(static_cast<__uint128_t>(size) * row / std::max<uint64_t>(fragment.physical_rows, 1));
+    return static_cast<uint64_t>(static_cast<__uint128_t>(size) * row /
+                                 std::max<uint64_t>(fragment.physical_rows, 1));
   }
 };
 
@@ -36,19 +37,27 @@ struct Segment {
 };
 
 // A field that no input has stays absent, and goes on reading as null.
-LanceSchema stored_part_of(const LanceSchema& schema, const std::vector<size_t>& inputs, const std::vector<Survey>& surveys) {
+LanceSchema stored_part_of(const LanceSchema& schema, const std::vector<size_t>& inputs,
+                           const std::vector<Survey>& surveys) {
   LanceSchema stored{.metadata = schema.metadata};
   for (size_t field = 0; field < schema.fields.size(); ++field) {
-    if (std::ranges::any_of(inputs, [&](size_t input) { return surveys[input].has_field[field]; })) stored.fields.push_back(schema.fields[field]);
+    if (std::ranges::any_of(inputs, [&](size_t input) { return surveys[input].has_field[field]; }))
+      stored.fields.push_back(schema.fields[field]);
   }
   return stored.fields.empty() ? schema : stored;
 }
 
-// Works in rounds of some rows. In each, the pool takes a top-level field at a time, and encodes the pages that fill.
+// Works in rounds of some rows. In each, the pool takes a top-level field at a time, and encodes the pages
+// that fill.
 class GroupRewrite {
  public:
-  GroupRewrite(Runtime& runtime, Store& store, const CompactionTask& task, const std::vector<Survey>& surveys, const std::vector<size_t>& inputs)
-      : runtime_(runtime), store_(store), task_(task), schema_(stored_part_of(task.schema, inputs, surveys)), fields_(leaves_of(schema_)) {
+  GroupRewrite(Runtime& runtime, Store& store, const CompactionTask& task, const std::vector<Survey>& surveys,
+               const std::vector<size_t>& inputs)
+      : runtime_(runtime),
+        store_(store),
+        task_(task),
+        schema_(stored_part_of(task.schema, inputs, surveys)),
+        fields_(leaves_of(schema_)) {
     std::vector<uint64_t> weights;
     std::vector<size_t> live;
     uint64_t total = 0;
@@ -58,28 +67,34 @@ class GroupRewrite {
       weights.push_back(weight_of(task.inputs[input], surveys[input].size));
       total += surveys[input].size;
     }
-    // Enough for whole pages in every column; the data itself needs less where it is small, even if it expands.
+    // Enough for whole pages in every column; the data itself needs less where it is small, even if it
+    // expands.
     const uint64_t ample = (256 + (48 * count_leaves(fields_))) * kMiB;
     memory_ = std::min({runtime.memory().limit(), ample, (64 * kMiB) + (64 * total)});
     reservation_ = runtime.memory().reserve(memory_);
     round_size_ = std::min(kRoundSize, memory_ / 16);
     inputs_left_ = live.size();
     const size_t concurrency = store.concurrency(task.folder);
-    prefetcher_.emplace(std::move(weights), concurrency, concurrency > 1 ? std::min(memory_ / 8, 8 * kRoundSize) : round_size_,
-                        [this, live, &surveys](size_t i) { return open(task_.inputs[live[i]], surveys[live[i]].size); });
+    prefetcher_.emplace(
+        std::move(weights), concurrency,
+        concurrency > 1 ? std::min(memory_ / 8, 8 * kRoundSize) : round_size_,
+        [this, live, &surveys](size_t i) { return open(task_.inputs[live[i]], surveys[live[i]].size); });
   }
 
   parquet::PathCounts run(const parquet::RewriteProgress& progress, std::vector<WrittenFile>& outputs) {
     std::optional<DataFileWriter> writer;
     while (current_ || inputs_left_ > 0) {
       runtime_.check_cancelled();
-      if (!writer) writer.emplace(runtime_.pool(), store_, task_.folder, schema_, fields_, task_.version, memory_ - (memory_ / 4));
+      if (!writer)
+        writer.emplace(runtime_.pool(), store_, task_.folder, schema_, fields_, task_.version,
+                       memory_ - (memory_ / 4));
       const std::vector<Segment> round = next_round();
       runtime_.pool().for_each(fields_.size(), [&](size_t field) {
         for (const Segment& segment : round) transfer(segment, field, *writer);
       });
       uint64_t bytes = 0;
-      for (const auto& [input, begin, end] : round) bytes += input->bytes_before(end) - input->bytes_before(begin);
+      for (const auto& [input, begin, end] : round)
+        bytes += input->bytes_before(end) - input->bytes_before(begin);
       if (progress) progress(bytes);
       const bool is_last = !current_ && inputs_left_ == 0;
       if (rows_ > 0 && (is_last || rows_ >= task_.target_rows || writer->has_reached(task_.target_bytes))) {
@@ -111,7 +126,8 @@ class GroupRewrite {
     const uint64_t size_limit = std::max<uint64_t>(std::min(round_size_, task_.target_bytes / 8), 1);
     uint64_t size = 0;
     uint64_t weight = 0;
-    while ((current_ || inputs_left_ > 0) && size < size_limit && weight < round_size_ && rows_ < std::max<uint64_t>(task_.target_rows, 1)) {
+    while ((current_ || inputs_left_ > 0) && size < size_limit && weight < round_size_ &&
+           rows_ < std::max<uint64_t>(task_.target_rows, 1)) {
       if (!current_) {
         current_ = prefetcher_->next();
         --inputs_left_;
@@ -122,7 +138,8 @@ class GroupRewrite {
       uint64_t count = rows - begin;
       if (!std::ranges::contains(current_->routes, Route::kCopy)) {
         const uint64_t row_size = std::max<uint64_t>(current_->size / rows, 1);
-        count = std::min({count, std::max<uint64_t>(task_.target_rows, 1) - rows_, size_limit / row_size + 1});
+        count =
+            std::min({count, std::max<uint64_t>(task_.target_rows, 1) - rows_, size_limit / row_size + 1});
       }
       round.push_back({current_, begin, begin + count});
       rows_ += count - current_->fragment.deleted.count(begin, begin + count);
@@ -132,12 +149,15 @@ class GroupRewrite {
     return round;
   }
 
-  void borrow(const Segment& segment, const Leaf& leaf, const LeafSource& source, size_t field, DataFileWriter& writer) const {
+  void borrow(const Segment& segment, const Leaf& leaf, const LeafSource& source, size_t field,
+              DataFileWriter& writer) const {
     uint64_t first = 0;
     for (const StoredPage& page : source.columns[0]) {
       const uint64_t begin = std::max(first, segment.begin);
       const uint64_t end = std::min(first + page.length, segment.end);
-      if (begin < end) writer.borrow(field, source.file, {page.buffers[0].offset + ((begin - first) * leaf.width), (end - begin) * leaf.width});
+      if (begin < end)
+        writer.borrow(field, source.file,
+                      {page.buffers[0].offset + ((begin - first) * leaf.width), (end - begin) * leaf.width});
       first += page.length;
     }
   }
@@ -145,11 +165,14 @@ class GroupRewrite {
   void decode(const Segment& segment, size_t field, DataFileWriter& writer) const {
     Input& input = *segment.input;
     std::optional<FieldReader>& reader = input.readers[field];
-    if (!reader) reader.emplace(fields_[field], input.sources[field], ReadLimits::share(memory_ / 4, count_leaves(fields_)));
+    if (!reader)
+      reader.emplace(fields_[field], input.sources[field],
+                     ReadLimits::share(memory_ / 4, count_leaves(fields_)));
     while (reader->position() < segment.end) {
       runtime_.check_cancelled();
       const size_t rows = reader->prepare(segment.end - reader->position());
-      writer.add_rows(field, [&](std::vector<Strand>& pending) { reader->take(rows, input.fragment.deleted, pending); });
+      writer.add_rows(
+          field, [&](std::vector<Strand>& pending) { reader->take(rows, input.fragment.deleted, pending); });
     }
     if (segment.end == input.fragment.physical_rows) reader.reset();
   }
@@ -160,7 +183,9 @@ class GroupRewrite {
     if (route == Route::kCopy) writer.copy(field, sources);
     if (route == Route::kBorrow) borrow(segment, fields_[field][0], sources[0], field, writer);
     if (route == Route::kDecode) decode(segment, field, writer);
-    int64_t& counter = route == Route::kCopy ? counts_.spliced : route == Route::kBorrow ? counts_.merged : counts_.decoded;
+    int64_t& counter = route == Route::kCopy     ? counts_.spliced
+                       : route == Route::kBorrow ? counts_.merged
+                                                 : counts_.decoded;
     if (segment.begin == 0) std::atomic_ref(counter) += count_pages(sources);
   }
 
@@ -181,7 +206,8 @@ class GroupRewrite {
 
 }  // namespace
 
-parquet::PathCounts rewrite_group(Runtime& runtime, Store& store, const CompactionTask& task, const std::vector<Survey>& surveys,
+parquet::PathCounts rewrite_group(Runtime& runtime, Store& store, const CompactionTask& task,
+                                  const std::vector<Survey>& surveys,
                                   const parquet::RewriteProgress& progress, CompactionResult::Group& group) {
   return GroupRewrite(runtime, store, task, surveys, group.inputs).run(progress, group.outputs);
 }

@@ -9,12 +9,13 @@ namespace laketend::lance {
 
 // What the footers say of an input.
 struct Survey {
-  uint64_t size = 0;              // of the files that hold live fields
-  std::vector<bool> has_field;    // for each top-level field
+  uint64_t size = 0;            // of the files that hold live fields
+  std::vector<bool> has_field;  // for each top-level field
 };
 
 // Fills `group.outputs` as they are finished, so that the caller can remove them if it fails.
-parquet::PathCounts rewrite_group(Runtime& runtime, Store& store, const CompactionTask& task, const std::vector<Survey>& surveys,
+parquet::PathCounts rewrite_group(Runtime& runtime, Store& store, const CompactionTask& task,
+                                  const std::vector<Survey>& surveys,
                                   const parquet::RewriteProgress& progress, CompactionResult::Group& group);
 
 }  // namespace laketend::lance

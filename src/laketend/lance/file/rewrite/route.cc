@@ -21,13 +21,16 @@ uint64_t stored_size(const StoredColumn& pages) {
   return size;
 }
 
-bool can_copy(const std::vector<Leaf>& leaves, const std::vector<LeafSource>& sources, uint64_t rows, FileVersion output) {
+bool can_copy(const std::vector<Leaf>& leaves, const std::vector<LeafSource>& sources, uint64_t rows,
+              FileVersion output) {
   uint64_t size = 0;
   uint64_t pages = 0;
   for (size_t i = 0; i < leaves.size(); ++i) {
     // The values behind narrow dictionary keys must be counted.
     const bool has_narrow_keys = leaves[i].key_width == 1 || leaves[i].key_width == 2;
-    if (!sources[i].file || sources[i].file != sources[0].file || sources[i].file->version() != output || has_narrow_keys) return false;
+    if (!sources[i].file || sources[i].file != sources[0].file || sources[i].file->version() != output ||
+        has_narrow_keys)
+      return false;
     size += stored_size(sources[i].columns.back());
     pages += sources[i].columns.back().size();
   }
@@ -35,28 +38,36 @@ bool can_copy(const std::vector<Leaf>& leaves, const std::vector<LeafSource>& so
 }
 
 bool is_plain(const StoredPage& page, const Leaf& leaf, FileVersion version) {
-  if (page.buffers.size() != 1 || page.buffers[0].size / leaf.width != page.length || page.buffers[0].size % leaf.width != 0) return false;
+  if (page.buffers.size() != 1 || page.buffers[0].size / leaf.width != page.length ||
+      page.buffers[0].size % leaf.width != 0)
+    return false;
   if (version != FileVersion::kV20) {
     const PageLayout layout = parse_page_layout(page.layout, leaf);
-    return layout.kind == PageLayout::kFullZip && layout.control_word_size() == 0 && layout.values.scheme == ValueCoding::kFlat &&
-           layout.values.buffer_count() == 1;
+    return layout.kind == PageLayout::kFullZip && layout.control_word_size() == 0 &&
+           layout.values.scheme == ValueCoding::kFlat && layout.values.buffer_count() == 1;
   }
   const ArrayLayout outermost = parse_array_layout(page.layout, leaf, 0);
   const ArrayLayout* layout = &outermost;
   while (layout->kind == ArrayLayout::kVector && !layout->validity_buffer) layout = layout->children.data();
-  return layout->kind == ArrayLayout::kFlat && !layout->validity_buffer && layout->compression == Compression::kNone && layout->buffer == 0;
+  return layout->kind == ArrayLayout::kFlat && !layout->validity_buffer &&
+         layout->compression == Compression::kNone && layout->buffer == 0;
 }
 
 bool can_borrow(const Leaf& leaf, const LeafSource& source, FileVersion output) {
-  if (!source.file || leaf.value_tier > 0 || leaf.kind != Leaf::kPlain || leaf.varies() || leaf.key_width != 0) return false;
+  if (!source.file || leaf.value_tier > 0 || leaf.kind != Leaf::kPlain || leaf.varies() ||
+      leaf.key_width != 0)
+    return false;
   const StoredColumn& pages = source.columns[0];
-  return (leaf.width >= kWideValue || output == FileVersion::kV20) && stored_size(pages) * kMostFileBytesPerBorrowedByte >= source.file->size() &&
-         std::ranges::all_of(pages, [&](const StoredPage& page) { return is_plain(page, leaf, source.file->version()); });
+  return (leaf.width >= kWideValue || output == FileVersion::kV20) &&
+         stored_size(pages) * kMostFileBytesPerBorrowedByte >= source.file->size() &&
+         std::ranges::all_of(
+             pages, [&](const StoredPage& page) { return is_plain(page, leaf, source.file->version()); });
 }
 
 }  // namespace
 
-Route choose_route(const std::vector<Leaf>& leaves, const std::vector<LeafSource>& sources, const FragmentInput& input, FileVersion output) {
+Route choose_route(const std::vector<Leaf>& leaves, const std::vector<LeafSource>& sources,
+                   const FragmentInput& input, FileVersion output) {
   if (!input.deleted.empty()) return Route::kDecode;
   if (can_borrow(leaves[0], sources[0], output)) return Route::kBorrow;
   return can_copy(leaves, sources, input.physical_rows, output) ? Route::kCopy : Route::kDecode;

@@ -21,7 +21,8 @@ ArrayLayout with_child(ArrayLayout parent, ArrayLayout child) {
 
 ArrayLayout vector_of(std::span<const uint32_t> dimensions, uint64_t bits) {
   if (dimensions.empty()) return {.bits = bits};
-  return with_child({.kind = ArrayLayout::kVector, .count = dimensions[0]}, vector_of(dimensions.subspan(1), bits / dimensions[0]));
+  return with_child({.kind = ArrayLayout::kVector, .count = dimensions[0]},
+                    vector_of(dimensions.subspan(1), bits / dimensions[0]));
 }
 
 // Adds buffers to one page.
@@ -31,7 +32,8 @@ class ArrayEncoder {
 
   ArrayLayout encode_list(const Tier& lists) {
     const uint64_t items = lists.offsets[lists.size];
-    return with_child({.kind = ArrayLayout::kList, .count = items, .null_adjustment = items + 1}, encode_ends(lists, lists.offsets));
+    return with_child({.kind = ArrayLayout::kList, .count = items, .null_adjustment = items + 1},
+                      encode_ends(lists, lists.offsets));
   }
 
   ArrayLayout encode_values(Strand& rows) {
@@ -39,10 +41,12 @@ class ArrayEncoder {
     if (leaf.key_width != 0) {
       const size_t limit = leaf.key_limit - (rows.values().has_nulls() ? 1 : 0);
       if (const auto dictionary = build_dictionary(rows, limit)) return encode_dictionary(rows, *dictionary);
-      fail(ErrorKind::kRefused, "column {} has more distinct values than its dictionary's keys can number", leaf.name);
+      fail(ErrorKind::kRefused, "column {} has more distinct values than its dictionary's keys can number",
+           leaf.name);
     }
     if (leaf.kind == Leaf::kText && leaf.offset_width == 4 && rows.values().size >= kDictionaryThreshold) {
-      if (const auto dictionary = build_dictionary(rows, kDictionaryThreshold - 1)) return encode_dictionary(rows, *dictionary);
+      if (const auto dictionary = build_dictionary(rows, kDictionaryThreshold - 1))
+        return encode_dictionary(rows, *dictionary);
     }
     if (leaf.kind == Leaf::kPacked) return encode_packed(rows);
     return leaf.varies() ? encode_binary(rows, leaf.wishes) : encode_fixed(rows, leaf.value_tier);
@@ -83,7 +87,8 @@ class ArrayEncoder {
       const Bytes plain = std::exchange(rows.bytes, {});
       compress(compression, wishes.level, plain.view(), rows.bytes);
     }
-    layout.children.push_back({.buffer = page_.add_buffer(std::move(rows.bytes)), .bits = 8, .compression = compression});
+    layout.children.push_back(
+        {.buffer = page_.add_buffer(std::move(rows.bytes)), .bits = 8, .compression = compression});
     return layout;
   }
 
@@ -92,7 +97,8 @@ class ArrayEncoder {
     const Tier& tier = rows.tiers[t];
     ArrayLayout layout;
     if (tier.has_nulls()) {
-      if (t == leaf.value_tier && !std::ranges::contains(tier.valid, 1)) return {.kind = ArrayLayout::kAllNull};
+      if (t == leaf.value_tier && !std::ranges::contains(tier.valid, 1))
+        return {.kind = ArrayLayout::kAllNull};
       layout.validity_buffer = add_bitmap(tier.valid.data(), tier.size);
     }
     if (leaf.tiers[t].kind == TierShape::kFixedList) {
@@ -111,11 +117,13 @@ class ArrayEncoder {
 
   ArrayLayout encode_packed(Strand& rows) {
     ArrayLayout layout{.kind = ArrayLayout::kPacked, .buffer = page_.add_buffer(std::move(rows.bytes))};
-    for (const PackedMember& member : rows.leaf().members) layout.children.push_back(vector_of(member.dimensions, 8 * uint64_t{member.width}));
+    for (const PackedMember& member : rows.leaf().members)
+      layout.children.push_back(vector_of(member.dimensions, 8 * uint64_t{member.width}));
     return layout;
   }
 
-  // In an Arrow dictionary a null is an entry, the last here. Otherwise it is index 0, and entries count from 1.
+  // In an Arrow dictionary a null is an entry, the last here. Otherwise it is index 0, and entries count
+  // from 1.
   ArrayLayout encode_dictionary(const Strand& rows, const Dictionary& dictionary) {
     const Leaf& leaf = rows.leaf();
     const bool is_keyed = leaf.key_width != 0;
@@ -125,16 +133,20 @@ class ArrayEncoder {
       entries.bytes.append(entry);
       if (leaf.varies()) entries.end_value();
     }
-    if (is_keyed ? rows.values().has_nulls() : dictionary.entries.empty()) entries.append_nulls(1, leaf.value_tier);
+    if (is_keyed ? rows.values().has_nulls() : dictionary.entries.empty())
+      entries.append_nulls(1, leaf.value_tier);
     RawVector<uint32_t> indices(dictionary.indices.size());
     const auto null_index = static_cast<uint32_t>(is_keyed ? dictionary.entries.size() : 0);
     for (size_t slot = 0; slot < indices.size(); ++slot) {
-      indices[slot] = rows.values().is_valid(slot) ? dictionary.indices[slot] + (is_keyed ? 0 : 1) : null_index;
+      indices[slot] =
+          rows.values().is_valid(slot) ? dictionary.indices[slot] + (is_keyed ? 0 : 1) : null_index;
     }
     const size_t width = is_keyed ? leaf.key_width : 1;
     ArrayLayout layout{.kind = ArrayLayout::kDictionary, .count = entries.values().size};
-    layout.children.push_back({.buffer = page_.add_buffer(resize_indices(indices, width)), .bits = 8 * width});
-    layout.children.push_back(leaf.varies() ? encode_binary(entries, {}) : encode_fixed(entries, leaf.value_tier));
+    layout.children.push_back(
+        {.buffer = page_.add_buffer(resize_indices(indices, width)), .bits = 8 * width});
+    layout.children.push_back(leaf.varies() ? encode_binary(entries, {})
+                                            : encode_fixed(entries, leaf.value_tier));
     return layout;
   }
 
@@ -147,12 +159,15 @@ void encode_arrays(Strand rows, size_t first_tier, std::vector<EncodedPage>& out
   const Leaf& leaf = rows.leaf();
   for (size_t t = first_tier; t <= leaf.value_tier && rows.tiers[t].size > 0; ++t) {
     const TierShape::Kind kind = leaf.tiers[t].kind;
-    if ((kind == TierShape::kStruct || (t == leaf.value_tier && leaf.kind == Leaf::kPacked)) && rows.tiers[t].has_nulls()) {
-      fail(ErrorKind::kRefused, "column {} is in a struct that is null in some rows, which file format 2.0 cannot hold", leaf.name);
+    if ((kind == TierShape::kStruct || (t == leaf.value_tier && leaf.kind == Leaf::kPacked)) &&
+        rows.tiers[t].has_nulls()) {
+      fail(ErrorKind::kRefused,
+           "column {} is in a struct that is null in some rows, which file format 2.0 cannot hold",
+           leaf.name);
     }
     EncodedPage page{.tier = t, .length = rows.tiers[t].size};
     ArrayEncoder encoder(page);
-    page.layout = encode_array_layout(t == leaf.value_tier      ? encoder.encode_values(rows)
+    page.layout = encode_array_layout(t == leaf.value_tier       ? encoder.encode_values(rows)
                                       : kind == TierShape::kList ? encoder.encode_list(rows.tiers[t])
                                                                  : ArrayLayout{.kind = ArrayLayout::kStruct});
     out.push_back(std::move(page));

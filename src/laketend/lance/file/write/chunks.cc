@@ -29,21 +29,28 @@ void pad(Bytes& out, size_t alignment) {
   std::fill_n(out.extend(missing), missing, 0);
 }
 
-const char* bytes_of(std::span<const uint16_t> levels) { return reinterpret_cast<const char*>(levels.data()); }
+const char* bytes_of(std::span<const uint16_t> levels) {
+  return reinterpret_cast<const char*>(levels.data());
+}
 
-std::optional<ValueCoding> choose_level_coding(std::span<const uint16_t> levels, uint16_t highest, bool may_use_runs) {
+std::optional<ValueCoding> choose_level_coding(std::span<const uint16_t> levels, uint16_t highest,
+                                               bool may_use_runs) {
   if (levels.empty()) return std::nullopt;
   const auto bits = static_cast<uint64_t>(std::bit_width(highest));
-  if (may_use_runs && 3 * (count_runs(bytes_of(levels), levels.size(), 2) + (levels.size() / 128)) < levels.size() * bits / 8) {
+  if (may_use_runs && 3 * (count_runs(bytes_of(levels), levels.size(), 2) + (levels.size() / 128)) <
+                          levels.size() * bits / 8) {
     return ValueCoding{.scheme = ValueCoding::kRuns, .bits = 16};
   }
   return ValueCoding{.scheme = ValueCoding::kBlockBits, .bits = 16, .packed_bits = bits};
 }
 
-// For each chunk of a page with lists: how many rows end in it, and how many levels of an unfinished row follow.
-void add_to_row_index(std::span<const uint16_t> repetition, size_t begin, size_t end, uint16_t new_row, Bytes& index) {
+// For each chunk of a page with lists: how many rows end in it, and how many levels of an unfinished row
+// follow.
+void add_to_row_index(std::span<const uint16_t> repetition, size_t begin, size_t end, uint16_t new_row,
+                      Bytes& index) {
   const bool ends_row = end == repetition.size() || repetition[end] == new_row;
-  const auto starts = static_cast<uint64_t>(std::ranges::count(repetition.subspan(begin + 1, end - begin - 1), new_row));
+  const auto starts =
+      static_cast<uint64_t>(std::ranges::count(repetition.subspan(begin + 1, end - begin - 1), new_row));
   size_t unfinished = 0;
   while (!ends_row && unfinished < end - begin && repetition[end - ++unfinished] != new_row) {
   }
@@ -59,25 +66,32 @@ Chunker chunk_numbers(std::string_view values, size_t width) {
   std::vector<uint8_t> block_bits;
   uint64_t packed_size = 0;
   for (size_t first = 0; first < count; first += kBlockValues) {
-    block_bits.push_back(static_cast<uint8_t>(bits_needed(data + (first * width), std::min(kBlockValues, count - first), width)));
+    block_bits.push_back(static_cast<uint8_t>(
+        bits_needed(data + (first * width), std::min(kBlockValues, count - first), width)));
     packed_size += width + packed_block_size(block_bits.back());
   }
   // Unpacking costs scans more than a few per cent of size are worth.
   const uint64_t plain_size = values.size() - (values.size() / 32);
   uint64_t runs_size = count / 255 * (width + 1);
   for (size_t first = 0; first < count && runs_size < packed_size; first += kMostValuesInChunk) {
-    runs_size += count_runs(data + (first * width), std::min(kMostValuesInChunk, count - first), width) * (width + 1);
+    runs_size +=
+        count_runs(data + (first * width), std::min(kMostValuesInChunk, count - first), width) * (width + 1);
   }
   if (runs_size < std::min(packed_size, plain_size)) {
-    return {{.scheme = ValueCoding::kRuns, .bits = 8 * width}, runs_size, [=](size_t first, std::span<Bytes> buffers) {
+    return {{.scheme = ValueCoding::kRuns, .bits = 8 * width},
+            runs_size,
+            [=](size_t first, std::span<Bytes> buffers) {
               const char* const start = data + (first * width);
-              const size_t length = chunk_length(count - first, [&](size_t n) { return count_runs(start, n, width) * (width + 1); });
+              const size_t length = chunk_length(
+                  count - first, [&](size_t n) { return count_runs(start, n, width) * (width + 1); });
               encode_runs(start, length, width, buffers[0], buffers[1]);
               return length;
             }};
   }
   if (packed_size < plain_size) {
-    return {{.scheme = ValueCoding::kInlineBits, .bits = 8 * width}, packed_size, [=](size_t first, std::span<Bytes> buffers) {
+    return {{.scheme = ValueCoding::kInlineBits, .bits = 8 * width},
+            packed_size,
+            [=](size_t first, std::span<Bytes> buffers) {
               const size_t length = std::min(kBlockValues, count - first);
               append_number(buffers[0], block_bits[first / kBlockValues], width);
               pack_block(data + (first * width), length, width, block_bits[first / kBlockValues], buffers[0]);
@@ -92,8 +106,11 @@ Chunker chunk_numbers(std::string_view values, size_t width) {
 }
 
 Chunker chunk_byte_streams(std::string_view values, size_t width) {
-  return {{.scheme = ValueCoding::kByteStreams, .bits = 8 * width}, values.size(), [=](size_t first, std::span<Bytes> buffers) {
-            const size_t length = chunk_length((values.size() / width) - first, [&](size_t n) { return n * width; });
+  return {{.scheme = ValueCoding::kByteStreams, .bits = 8 * width},
+          values.size(),
+          [=](size_t first, std::span<Bytes> buffers) {
+            const size_t length =
+                chunk_length((values.size() / width) - first, [&](size_t n) { return n * width; });
             transpose(&values[first * width], length, width, buffers[0]);
             return length;
           }};
@@ -108,7 +125,8 @@ Chunker chunk_plain_values(const Strand& rows, ValueCoding coding) {
     for (size_t i = 0; i < coding.dimensions.size(); ++i) {
       items *= coding.dimensions[i].size;
       if (!coding.dimensions[i].has_validity) continue;
-      pack_flags(rows.tiers[leaf.value_tier + 1 + i].valid.data() + (first * items), length * items, buffers[0]);
+      pack_flags(rows.tiers[leaf.value_tier + 1 + i].valid.data() + (first * items), length * items,
+                 buffers[0]);
       buffers = buffers.subspan(1);
     }
     const char* const start = rows.bytes.data() + (first * leaf.width);
@@ -124,7 +142,9 @@ Chunker chunk_plain_values(const Strand& rows, ValueCoding coding) {
 
 Chunker chunk_strings(std::string_view text, std::span<const uint64_t> offsets, size_t offset_width) {
   const auto encode = [=](size_t first, std::span<Bytes> buffers) {
-    const auto size_of = [&](size_t n) { return ((n + 1) * offset_width) + offsets[first + n] - offsets[first]; };
+    const auto size_of = [&](size_t n) {
+      return ((n + 1) * offset_width) + offsets[first + n] - offsets[first];
+    };
     const size_t length = chunk_length(offsets.size() - 1 - first, size_of);
     // Offsets count from the start of the buffer, which they share with the text.
     const size_t header = (length + 1) * offset_width;
@@ -138,7 +158,9 @@ Chunker chunk_strings(std::string_view text, std::span<const uint64_t> offsets, 
     pad(buffers[0], offset_width);
     return length;
   };
-  return {{.scheme = ValueCoding::kVariable, .bits = 8 * offset_width}, text.size() + (offsets.size() * offset_width), encode};
+  return {{.scheme = ValueCoding::kVariable, .bits = 8 * offset_width},
+          text.size() + (offsets.size() * offset_width),
+          encode};
 }
 
 size_t most_levels_in_chunk(const Levels& levels, const LevelMeaning& meaning) {
@@ -160,7 +182,8 @@ size_t most_levels_in_chunk(const Levels& levels, const LevelMeaning& meaning) {
 }
 
 bool levels_fit_chunks(const Levels& levels, const LevelMeaning& meaning) {
-  const auto bits = static_cast<size_t>(std::bit_width(meaning.max_repetition()) + std::bit_width(meaning.max_definition()));
+  const auto bits = static_cast<size_t>(std::bit_width(meaning.max_repetition()) +
+                                        std::bit_width(meaning.max_definition()));
   const size_t most = most_levels_in_chunk(levels, meaning);
   return most <= UINT16_MAX && most * bits <= 8 * kLevelBytesInChunk;
 }
@@ -180,10 +203,12 @@ Bytes encode_levels(const ValueCoding& coding, std::span<const uint16_t> levels)
   return out;
 }
 
-EncodedPage encode_mini_blocks(const Strand& rows, const Levels& levels, Chunker chunker, PageLayout layout, Bytes dictionary) {
+EncodedPage encode_mini_blocks(const Strand& rows, const Levels& levels, Chunker chunker, PageLayout layout,
+                               Bytes dictionary) {
   const Leaf& leaf = rows.leaf();
   const LevelMeaning meaning(leaf, levels.layers);
-  const bool may_use_runs = layout.large_chunks && (3 * most_levels_in_chunk(levels, meaning)) + 8 <= UINT16_MAX;
+  const bool may_use_runs =
+      layout.large_chunks && (3 * most_levels_in_chunk(levels, meaning)) + 8 <= UINT16_MAX;
   layout.repetition = choose_level_coding(levels.repetition, meaning.max_repetition(), may_use_runs);
   layout.definition = choose_level_coding(levels.definition, meaning.max_definition(), may_use_runs);
   layout.values = chunker.coding;
@@ -210,15 +235,18 @@ EncodedPage encode_mini_blocks(const Strand& rows, const Levels& levels, Chunker
     size_t end = is_last ? level_count : std::min(level + length, level_count);
     if (!is_last && layout.repetition && layout.definition) {
       end = level;
-      for (size_t found = 0; found < length; ++end) found += meaning.is_visible(levels.definition[end]) ? 1 : 0;
+      for (size_t found = 0; found < length; ++end)
+        found += meaning.is_visible(levels.definition[end]) ? 1 : 0;
     }
     std::vector<Bytes> level_buffers;
     if (layout.repetition) {
-      level_buffers.push_back(encode_levels(*layout.repetition, std::span(levels.repetition).subspan(level, end - level)));
+      level_buffers.push_back(
+          encode_levels(*layout.repetition, std::span(levels.repetition).subspan(level, end - level)));
       add_to_row_index(levels.repetition, level, end, meaning.max_repetition(), row_index);
     }
     if (layout.definition) {
-      level_buffers.push_back(encode_levels(*layout.definition, std::span(levels.definition).subspan(level, end - level)));
+      level_buffers.push_back(
+          encode_levels(*layout.definition, std::span(levels.definition).subspan(level, end - level)));
     }
 
     const size_t start = data.size();
@@ -234,8 +262,11 @@ EncodedPage encode_mini_blocks(const Strand& rows, const Levels& levels, Chunker
     }
     pad(data, kAlignment);
     const size_t size = data.size() - start;
-    if (!layout.large_chunks && size > kLargestSmallChunk) fail(ErrorKind::kRefused, "column {} is too wide for file format 2.1", leaf.name);
-    append_number(table, ((size / kAlignment) - 1) << 4 | (is_last ? 0 : static_cast<size_t>(std::countr_zero(length))), size_width);
+    if (!layout.large_chunks && size > kLargestSmallChunk)
+      fail(ErrorKind::kRefused, "column {} is too wide for file format 2.1", leaf.name);
+    append_number(
+        table, ((size / kAlignment) - 1) << 4 | (is_last ? 0 : static_cast<size_t>(std::countr_zero(length))),
+        size_width);
   }
 
   EncodedPage page{.layout = encode_page_layout(layout)};

@@ -17,7 +17,8 @@ constexpr size_t kMostValuesInChunk = 4096;
 struct Chunker {
   ValueCoding coding;
   uint64_t size = 0;  // of all chunks, about
-  // Fills the buffers of the chunk that starts at a value, and returns its length: a power of two, or all the rest.
+  // Fills the buffers of the chunk that starts at a value, and returns its length: a power of two, or all the
+  // rest.
   std::function<size_t(size_t first, std::span<Bytes> buffers)> encode;
 };
 
@@ -36,6 +37,7 @@ bool levels_fit_chunks(const Levels& levels, const LevelMeaning& meaning);
 Bytes encode_levels(const ValueCoding& coding, std::span<const uint16_t> levels);
 
 // Completes `layout`, whose dictionary, if any, is in `dictionary`.
-EncodedPage encode_mini_blocks(const Strand& rows, const Levels& levels, Chunker chunker, PageLayout layout, Bytes dictionary);
+EncodedPage encode_mini_blocks(const Strand& rows, const Levels& levels, Chunker chunker, PageLayout layout,
+                               Bytes dictionary);
 
 }  // namespace laketend::lance

@@ -10,10 +10,13 @@ ColumnPlan::ColumnPlan(const FieldLeaves& fields, FileVersion version) : version
     std::vector<Share>& shares = shares_.emplace_back();
     for (size_t i = 0; i < leaves.size(); ++i) {
       const Leaf& leaf = leaves[i];
-      if (version != FileVersion::kV22 && (leaf.values_per_row() > 1 || (leaf.kind == Leaf::kPacked && leaf.varies()))) {
+      if (version != FileVersion::kV22 &&
+          (leaf.values_per_row() > 1 || (leaf.kind == Leaf::kPacked && leaf.varies()))) {
         fail(ErrorKind::kRefused, "column {} needs file format 2.2", leaf.name);
       }
-      const size_t first_tier = version != FileVersion::kV20 ? leaf.value_tier : i > 0 ? shared_tiers(leaves[i - 1], leaf) : 0;
+      const size_t first_tier = version != FileVersion::kV20 ? leaf.value_tier
+                                : i > 0                      ? shared_tiers(leaves[i - 1], leaf)
+                                                             : 0;
       shares.push_back({first_tier, columns_.size()});
       for (size_t tier = first_tier; tier <= leaf.value_tier; ++tier) columns_.push_back({&leaf, tier});
     }

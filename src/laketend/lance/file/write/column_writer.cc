@@ -49,7 +49,8 @@ void ColumnWriter::end_borrowed_page() {
   collect(true);
   const Leaf& leaf = pending_.leaf();
   EncodedPage page{.length = std::exchange(borrowed_size_, 0) / leaf.width};
-  page.layout = output_.version == FileVersion::kV20 ? plain_array_layout(leaf) : plain_page_layout(leaf, page.length);
+  page.layout =
+      output_.version == FileVersion::kV20 ? plain_array_layout(leaf) : plain_page_layout(leaf, page.length);
   page.buffers.push_back(std::exchange(borrowed_, {}));
   add_page(std::move(page));
 }
@@ -61,7 +62,8 @@ void ColumnWriter::copy(const LeafSource& source) {
   for (size_t tier = share_.first_tier; tier <= value_tier; ++tier) {
     for (const StoredPage& stored : source.columns[source.columns.size() - 1 - (value_tier - tier)]) {
       EncodedPage page{.tier = tier, .length = stored.length, .layout = stored.layout};
-      for (const Extent& buffer : stored.buffers) page.buffers.push_back({{.file = source.file, .extent = buffer}});
+      for (const Extent& buffer : stored.buffers)
+        page.buffers.push_back({{.file = source.file, .extent = buffer}});
       if (page.length > 0) add_page(std::move(page));
     }
   }
@@ -73,14 +75,19 @@ uint64_t ColumnWriter::expected_size() const {
   return borrowed_size_ + static_cast<uint64_t>(static_cast<double>(memory) * ratio_);
 }
 
-// Lance joins the dictionaries of a file's pages when it reads across them, and fails if narrow keys then overflow.
+// Lance joins the dictionaries of a file's pages when it reads across them, and fails if narrow keys then
+// overflow.
 void ColumnWriter::count_keys() {
   const Leaf& leaf = pending_.leaf();
   if (leaf.key_width == 0 || leaf.key_width > 2) return;
   const auto dictionary = build_dictionary(pending_, leaf.key_limit);
-  if (dictionary) keyed_values_.insert_range(dictionary->entries | std::views::transform([](std::string_view entry) { return std::string(entry); }));
+  if (dictionary)
+    keyed_values_.insert_range(dictionary->entries | std::views::transform([](std::string_view entry) {
+                                 return std::string(entry);
+                               }));
   if (!dictionary || keyed_values_.size() > leaf.key_limit) {
-    fail(ErrorKind::kRefused, "column {} would have more distinct values than its dictionary's keys can number", leaf.name);
+    fail(ErrorKind::kRefused,
+         "column {} would have more distinct values than its dictionary's keys can number", leaf.name);
   }
 }
 
@@ -90,14 +97,15 @@ void ColumnWriter::end_page() {
   count_keys();
   Work& work = *work_.emplace_back(std::make_unique<Work>(std::exchange(pending_, Strand(pending_.leaf()))));
   output_.being_encoded += work.memory;
-  work.job = output_.pool.start(1, [&work, version = output_.version, first_tier = share_.first_tier](size_t) {
-    if (version == FileVersion::kV20) {
-      encode_arrays(std::move(work.rows), first_tier, work.pages);
-    } else {
-      encode_pages(std::move(work.rows), version, work.pages);
-    }
-    work.done = true;
-  });
+  work.job =
+      output_.pool.start(1, [&work, version = output_.version, first_tier = share_.first_tier](size_t) {
+        if (version == FileVersion::kV20) {
+          encode_arrays(std::move(work.rows), first_tier, work.pages);
+        } else {
+          encode_pages(std::move(work.rows), version, work.pages);
+        }
+        work.done = true;
+      });
   collect(false);
   while (!work_.empty() && output_.being_encoded > output_.encoding_limit) collect_oldest();
 }

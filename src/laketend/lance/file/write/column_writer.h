@@ -24,7 +24,8 @@ struct OutputContext {
   std::atomic<uint64_t> being_encoded = 0;
 };
 
-// Turns the rows of one leaf into pages, which the pool encodes and the sink gets in order. One thread uses it at a time.
+// Turns the rows of one leaf into pages, which the pool encodes and the sink gets in order. One thread uses
+// it at a time.
 class ColumnWriter {
  public:
   // Rows are added to `pending`.

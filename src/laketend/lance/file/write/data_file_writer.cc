@@ -17,14 +17,17 @@ constexpr uint64_t kPageSize = 8 * kMiB;
 constexpr uint64_t kSmallestPage = 16 * kKiB;
 
 // As Lance names them: random bits come first, which spreads the files over an object store's partitions.
-std::string new_file_name() { return fmt::format("{:024b}{:010x}{:016x}.lance", random_bits() >> 40, random_bits() >> 24, random_bits()); }
+std::string new_file_name() {
+  return fmt::format("{:024b}{:010x}{:016x}.lance", random_bits() >> 40, random_bits() >> 24, random_bits());
+}
 
 }  // namespace
 
-// A quarter of the memory is for rows that wait for a page to fill, which may take twice their size; an eighth each
-// for pages that are being encoded, their results and the sink's queue.
-DataFileWriter::DataFileWriter(ThreadPool& pool, Store& store, const std::string& folder, const LanceSchema& schema,
-                               const FieldLeaves& fields, FileVersion version, uint64_t memory)
+// A quarter of the memory is for rows that wait for a page to fill, which may take twice their size; an
+// eighth each for pages that are being encoded, their results and the sink's queue.
+DataFileWriter::DataFileWriter(ThreadPool& pool, Store& store, const std::string& folder,
+                               const LanceSchema& schema, const FieldLeaves& fields, FileVersion version,
+                               uint64_t memory)
     : schema_(schema),
       plan_(fields, version),
       name_(new_file_name()),
@@ -33,17 +36,20 @@ DataFileWriter::DataFileWriter(ThreadPool& pool, Store& store, const std::string
       output_{.pool = pool,
               .sink = sink_,
               .version = version,
-              .page_size = std::clamp(memory / 4 / std::max<size_t>(count_leaves(fields), 4), kSmallestPage, kPageSize),
+              .page_size = std::clamp(memory / 4 / std::max<size_t>(count_leaves(fields), 4), kSmallestPage,
+                                      kPageSize),
               .encoding_limit = std::min(memory / 8, 2 * kPageSize * pool.size())},
       pending_(make_rows(fields)),
       writers_(fields.size()) {
   for (const auto& [leaf, tier] : plan_.columns()) {
     WrittenColumn& column = output_.columns.emplace_back(StoredColumn(), leaf->values_per_row());
     // Readers of 2.0 demand that a struct's column be exactly one page.
-    if (leaf->tiers[tier].kind == TierShape::kStruct) column.pages.push_back({.layout = encode_array_layout({.kind = ArrayLayout::kStruct})});
+    if (leaf->tiers[tier].kind == TierShape::kStruct)
+      column.pages.push_back({.layout = encode_array_layout({.kind = ArrayLayout::kStruct})});
   }
   for (size_t field = 0; field < fields.size(); ++field) {
-    for (size_t leaf = 0; leaf < fields[field].size(); ++leaf) writers_[field].emplace_back(output_, plan_.share(field, leaf), pending_[field][leaf]);
+    for (size_t leaf = 0; leaf < fields[field].size(); ++leaf)
+      writers_[field].emplace_back(output_, plan_.share(field, leaf), pending_[field][leaf]);
   }
 }
 
@@ -80,7 +86,8 @@ void DataFileWriter::check_lengths(uint64_t rows) const {
     for (size_t i = 0; i < pending_[field].size(); ++i) {
       const Leaf& leaf = pending_[field][i].leaf();
       const ColumnPlan::Share& share = plan_.share(field, i);
-      if (plan_.version() != FileVersion::kV20) expected.assign(leaf.value_tier + 1, rows * leaf.values_per_row());
+      if (plan_.version() != FileVersion::kV20)
+        expected.assign(leaf.value_tier + 1, rows * leaf.values_per_row());
       expected.resize(share.first_tier + 1);
       for (size_t tier = share.first_tier; tier <= leaf.value_tier; ++tier) {
         const bool is_list = leaf.tiers[tier].kind == TierShape::kList;
@@ -90,7 +97,9 @@ void DataFileWriter::check_lengths(uint64_t rows) const {
           length += page.length;
           items += is_list ? parse_array_layout(page.layout, leaf, tier).count : page.length;
         }
-        if (length != expected[tier]) fail(ErrorKind::kCorrupt, "column {} came to {} values where {} were expected", leaf.name, length, expected[tier]);
+        if (length != expected[tier])
+          fail(ErrorKind::kCorrupt, "column {} came to {} values where {} were expected", leaf.name, length,
+               expected[tier]);
         expected.push_back(items);
       }
     }

@@ -10,18 +10,20 @@
 
 namespace laketend::lance {
 
-// Writes one data file under a new name. Different threads may add to different top-level fields at once. Dropping it
-// before finish() removes the file.
+// Writes one data file under a new name. Different threads may add to different top-level fields at once.
+// Dropping it before finish() removes the file.
 class DataFileWriter {
  public:
   // `fields` are the leaves of `schema`; both must outlive it. It keeps to about `memory`.
-  DataFileWriter(ThreadPool& pool, Store& store, const std::string& folder, const LanceSchema& schema, const FieldLeaves& fields,
-                 FileVersion version, uint64_t memory);
+  DataFileWriter(ThreadPool& pool, Store& store, const std::string& folder, const LanceSchema& schema,
+                 const FieldLeaves& fields, FileVersion version, uint64_t memory);
 
   // Appends rows through a function that adds them to the strands of the field's leaves.
   void add_rows(size_t field, const std::function<void(std::vector<Strand>&)>& add);
   // Appends fixed-width values without nulls that lie end to end in an input.
-  void borrow(size_t field, const std::shared_ptr<const SourceFile>& file, Extent values) { writers_[field][0].borrow(file, values); }
+  void borrow(size_t field, const std::shared_ptr<const SourceFile>& file, Extent values) {
+    writers_[field][0].borrow(file, values);
+  }
   // Appends the pages of each of the field's leaves as they are.
   void copy(size_t field, const std::vector<LeafSource>& sources);
 

@@ -38,8 +38,8 @@ bool seems_compressible(std::string_view bytes) {
 // Strings, each compressed alone.
 class ZippedStrings {
  public:
-  ZippedStrings(std::string_view text, std::span<const uint64_t> offsets, size_t offset_width, const EncodingWishes& wishes,
-                std::optional<FsstEncoder> fsst)
+  ZippedStrings(std::string_view text, std::span<const uint64_t> offsets, size_t offset_width,
+                const EncodingWishes& wishes, std::optional<FsstEncoder> fsst)
       : text_(text), offsets_(offsets), level_(wishes.level), fsst_(std::move(fsst)) {
     coding_ = {.scheme = ValueCoding::kVariable, .bits = 8 * offset_width};
     if (fsst_) coding_.fsst_table = fsst_->stored_table();
@@ -53,7 +53,8 @@ class ZippedStrings {
       ends_.clear();
       if (fsst_) return fsst_->encode(text_, offsets_.subspan(slot, 2), out, ends_);
       const std::string_view value = text_.substr(offsets_[slot], offsets_[slot + 1] - offsets_[slot]);
-      coding_.compression == Compression::kNone ? out.append(value) : compress(coding_.compression, level_, value, out);
+      coding_.compression == Compression::kNone ? out.append(value)
+                                                : compress(coding_.compression, level_, value, out);
     });
   }
 
@@ -69,7 +70,8 @@ class ZippedStrings {
 // Packed structs with members that vary, each of which is compressed in its own way.
 class ZippedStructs {
  public:
-  explicit ZippedStructs(const Strand& rows) : members_(rows.leaf().members.size()), coding_{.scheme = ValueCoding::kVariableStruct} {
+  explicit ZippedStructs(const Strand& rows)
+      : members_(rows.leaf().members.size()), coding_{.scheme = ValueCoding::kVariableStruct} {
     const std::vector<PackedMember>& shapes = rows.leaf().members;
     for (Member& member : members_) member.offsets.push_back(0);
     for (size_t slot = 0; slot < rows.values().size; ++slot) {
@@ -90,7 +92,8 @@ class ZippedStructs {
   void append(size_t slot, Bytes& out) {
     append_with_length(out, 4, [&] {
       for (auto& [bytes, offsets, strings] : members_) {
-        strings ? strings->append(slot, out) : out.append(bytes.data() + offsets[slot], offsets[slot + 1] - offsets[slot]);
+        strings ? strings->append(slot, out)
+                : out.append(bytes.data() + offsets[slot], offsets[slot + 1] - offsets[slot]);
       }
     });
   }
@@ -111,8 +114,10 @@ class ZippedStructs {
     }
     if (!shape.varies) return;
     const std::string_view text = member.bytes.view();
-    const bool use_fsst = shape.is_text && zipped_compression(text, longest_of(member.offsets), {}) == Compression::kNone;
-    member.strings.emplace(text, member.offsets, shape.width, EncodingWishes(), use_fsst ? train_if_worthwhile(text, member.offsets) : std::nullopt);
+    const bool use_fsst =
+        shape.is_text && zipped_compression(text, longest_of(member.offsets), {}) == Compression::kNone;
+    member.strings.emplace(text, member.offsets, shape.width, EncodingWishes(),
+                           use_fsst ? train_if_worthwhile(text, member.offsets) : std::nullopt);
     coding = member.strings->coding();
   }
 
@@ -161,16 +166,21 @@ Compression zipped_compression(std::string_view text, size_t longest, const Enco
   return longest > kLeastTextToCompress && seems_compressible(text) ? Compression::kZstd : Compression::kNone;
 }
 
-EncodedPage encode_full_zip(Strand rows, const Levels& levels, const ValueCoding& fixed, std::optional<FsstEncoder> fsst) {
+EncodedPage encode_full_zip(Strand rows, const Levels& levels, const ValueCoding& fixed,
+                            std::optional<FsstEncoder> fsst) {
   const Leaf& leaf = rows.leaf();
   const LevelMeaning meaning(leaf, levels.layers);
   std::optional<ZippedStrings> strings;
   std::optional<ZippedStructs> structs;
   if (leaf.varies() && leaf.kind == Leaf::kPacked) structs.emplace(rows);
-  if (leaf.varies() && !structs) strings.emplace(rows.bytes.view(), rows.values().offsets, leaf.offset_width, leaf.wishes, std::move(fsst));
+  if (leaf.varies() && !structs)
+    strings.emplace(rows.bytes.view(), rows.values().offsets, leaf.offset_width, leaf.wishes,
+                    std::move(fsst));
   const PageLayout layout{.kind = PageLayout::kFullZip,
                           .layers = levels.layers,
-                          .values = strings ? strings->coding() : structs ? structs->coding() : fixed,
+                          .values = strings   ? strings->coding()
+                                    : structs ? structs->coding()
+                                              : fixed,
                           .value_count = rows.values().size,
                           .level_count = std::max(rows.values().size, levels.repetition.size()),
                           .repetition_bits = static_cast<uint32_t>(std::bit_width(meaning.max_repetition())),

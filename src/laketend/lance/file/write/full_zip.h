@@ -14,7 +14,8 @@ namespace laketend::lance {
 std::optional<FsstEncoder> train_if_worthwhile(std::string_view text, std::span<const uint64_t> offsets);
 
 // Writes a full-zip page. `fixed` describes values of a fixed width; `fsst` was trained on those that vary.
-EncodedPage encode_full_zip(Strand rows, const Levels& levels, const ValueCoding& fixed, std::optional<FsstEncoder> fsst);
+EncodedPage encode_full_zip(Strand rows, const Levels& levels, const ValueCoding& fixed,
+                            std::optional<FsstEncoder> fsst);
 
 // Whether strings are compressed one by one with LZ4 or zstd, in place of FSST.
 Compression zipped_compression(std::string_view text, size_t longest, const EncodingWishes& wishes);

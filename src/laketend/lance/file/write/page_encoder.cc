@@ -17,7 +17,8 @@ constexpr size_t kMostFlagsInChunkedVector = 32768;
 
 ValueCoding plain_coding(const Leaf& leaf) {
   ValueCoding coding{.bits = leaf.kind == Leaf::kBoolean ? 1 : 8 * uint64_t{leaf.tiers.back().fan}};
-  for (size_t tier = leaf.value_tier; tier + 1 < leaf.tiers.size(); ++tier) coding.dimensions.push_back({leaf.tiers[tier].fan});
+  for (size_t tier = leaf.value_tier; tier + 1 < leaf.tiers.size(); ++tier)
+    coding.dimensions.push_back({leaf.tiers[tier].fan});
   for (const PackedMember& member : leaf.members) coding.member_bits.push_back(8 * uint64_t{member.width});
   return coding;
 }
@@ -30,14 +31,16 @@ ValueCoding plain_coding(const Strand& rows) {
     const size_t each = items.size / rows.values().size;
     bool& found = coding.dimensions[i].has_validity;
     for (size_t slot = 0; slot < rows.values().size && !items.valid.empty() && !found; ++slot) {
-      found = rows.values().is_valid(slot) && std::memchr(items.valid.data() + (slot * each), 0, each) != nullptr;
+      found =
+          rows.values().is_valid(slot) && std::memchr(items.valid.data() + (slot * each), 0, each) != nullptr;
     }
   }
   return coding;
 }
 
 bool has_valid_value(const Tier& values) {
-  return values.size > 0 && (values.valid.empty() || std::memchr(values.valid.data(), 1, values.size) != nullptr);
+  return values.size > 0 &&
+         (values.valid.empty() || std::memchr(values.valid.data(), 1, values.size) != nullptr);
 }
 
 bool is_constant(const Strand& rows) {
@@ -48,7 +51,8 @@ bool is_constant(const Strand& rows) {
 }
 
 EncodedPage encode_nulls(const Levels& levels, FileVersion version) {
-  PageLayout layout{.kind = PageLayout::kConstant, .layers = levels.layers, .level_count = levels.definition.size()};
+  PageLayout layout{
+      .kind = PageLayout::kConstant, .layers = levels.layers, .level_count = levels.definition.size()};
   EncodedPage page;
   const auto add_levels = [&](const RawVector<uint16_t>& stored, std::optional<ValueCoding>& coding) {
     Bytes buffer;
@@ -90,9 +94,11 @@ EncodedPage encode_constant(const Strand& rows, const Levels& levels) {
 class StoredDictionary {
  public:
   StoredDictionary(const Dictionary& dictionary, const Leaf& leaf, FileVersion version)
-      : count_(dictionary.entries.size()), indices_(resize_indices(dictionary.indices, index_width(leaf))),
+      : count_(dictionary.entries.size()),
+        indices_(resize_indices(dictionary.indices, index_width(leaf))),
         chunker_(chunk_numbers(indices_.view(), index_width(leaf))) {
-    coding_ = leaf.varies() ? ValueCoding{.scheme = ValueCoding::kVariable, .bits = 8U * leaf.offset_width} : plain_coding(leaf);
+    coding_ = leaf.varies() ? ValueCoding{.scheme = ValueCoding::kVariable, .bits = 8U * leaf.offset_width}
+                            : plain_coding(leaf);
     if (leaf.varies()) append_offsets(dictionary, leaf.offset_width);
     for (const std::string_view entry : dictionary.entries) entries_.append(entry);
     if (version == FileVersion::kV22) shrink(leaf);
@@ -115,7 +121,8 @@ class StoredDictionary {
     append_number(entries_, (count_ + 3) * width, width);
     uint64_t end = 0;
     append_number(entries_, end, width);
-    for (const std::string_view entry : dictionary.entries) append_number(entries_, end += entry.size(), width);
+    for (const std::string_view entry : dictionary.entries)
+      append_number(entries_, end += entry.size(), width);
   }
 
   void shrink(const Leaf& leaf) {
@@ -140,11 +147,16 @@ class StoredDictionary {
   Bytes entries_;
 };
 
-// Picks the smallest of the encodings that Lance's own writer would consider, so that its readers know them all.
+// Picks the smallest of the encodings that Lance's own writer would consider, so that its readers know them
+// all.
 class PageEncoder {
  public:
   PageEncoder(Strand& rows, const Levels& levels, FileVersion version, bool may_use_chunks)
-      : rows_(rows), leaf_(rows.leaf()), levels_(levels), version_(version), may_use_chunks_(may_use_chunks) {}
+      : rows_(rows),
+        leaf_(rows.leaf()),
+        levels_(levels),
+        version_(version),
+        may_use_chunks_(may_use_chunks) {}
 
   EncodedPage encode(size_t longest, bool wants_chunks) {
     if (leaf_.key_width != 0) return encode_keyed();
@@ -154,22 +166,29 @@ class PageEncoder {
   }
 
  private:
-  PageLayout chunked_layout() const { return {.layers = levels_.layers, .large_chunks = version_ == FileVersion::kV22}; }
+  PageLayout chunked_layout() const {
+    return {.layers = levels_.layers, .large_chunks = version_ == FileVersion::kV22};
+  }
 
-  EncodedPage chunk(Chunker chunker) const { return encode_mini_blocks(rows_, levels_, std::move(chunker), chunked_layout(), {}); }
+  EncodedPage chunk(Chunker chunker) const {
+    return encode_mini_blocks(rows_, levels_, std::move(chunker), chunked_layout(), {});
+  }
 
   EncodedPage zip(const ValueCoding& fixed, std::optional<FsstEncoder> fsst = {}) {
     return encode_full_zip(std::move(rows_), levels_, fixed, std::move(fsst));
   }
 
   [[noreturn]] void refuse_row() const {
-    fail(ErrorKind::kRefused, "column {} has a row with more empty or null lists than its type can be stored with", leaf_.name);
+    fail(ErrorKind::kRefused,
+         "column {} has a row with more empty or null lists than its type can be stored with", leaf_.name);
   }
 
   EncodedPage encode_keyed() const {
     if (!may_use_chunks_) refuse_row();
     const auto dictionary = build_dictionary(rows_, leaf_.key_limit);
-    if (!dictionary) fail(ErrorKind::kRefused, "column {} has more distinct values than its dictionary's keys can number", leaf_.name);
+    if (!dictionary)
+      fail(ErrorKind::kRefused, "column {} has more distinct values than its dictionary's keys can number",
+           leaf_.name);
     return StoredDictionary(*dictionary, leaf_, version_).encode(rows_, levels_, chunked_layout());
   }
 
@@ -197,21 +216,27 @@ class PageEncoder {
     const size_t width = leaf_.width;
     const bool is_scalar = leaf_.kind == Leaf::kPlain && !leaf_.is_vector();
     if (!in_chunks) {
-      if (leaf_.kind == Leaf::kPacked || (leaf_.kind == Leaf::kBoolean && (width % 8 != 0 || plain.buffer_count() > 1))) refuse_row();
+      if (leaf_.kind == Leaf::kPacked ||
+          (leaf_.kind == Leaf::kBoolean && (width % 8 != 0 || plain.buffer_count() > 1)))
+        refuse_row();
       return zip(plain);
     }
-    const bool is_number = is_scalar && std::has_single_bit(width) && width <= 8 && !leaf_.wishes.uncompressed;
-    Chunker chunker = is_number ? chunk_numbers(rows_.bytes.view(), width) : chunk_plain_values(rows_, std::move(plain));
+    const bool is_number =
+        is_scalar && std::has_single_bit(width) && width <= 8 && !leaf_.wishes.uncompressed;
+    Chunker chunker =
+        is_number ? chunk_numbers(rows_.bytes.view(), width) : chunk_plain_values(rows_, std::move(plain));
     if (is_scalar && (width == 16 || (width == 8 && version_ == FileVersion::kV22))) {
       // Looking values up slows scans, so it must save a good part.
       auto dictionary = try_dictionary();
-      if (dictionary && dictionary->size() < chunker.size - (chunker.size / 10)) return dictionary->encode(rows_, levels_, chunked_layout());
+      if (dictionary && dictionary->size() < chunker.size - (chunker.size / 10))
+        return dictionary->encode(rows_, levels_, chunked_layout());
     }
     if (is_number && width >= 4 && leaf_.wishes.compression != Compression::kNone) {
       Chunker streams = chunk_byte_streams(rows_.bytes.view(), width);
       if (compressed_size_of_start(streams) < compressed_size_of_start(chunker)) chunker = std::move(streams);
     }
-    if (is_scalar || leaf_.kind == Leaf::kBoolean) chunker.coding.compression = leaf_.is_vector() ? Compression::kNone : leaf_.wishes.compression;
+    if (is_scalar || leaf_.kind == Leaf::kBoolean)
+      chunker.coding.compression = leaf_.is_vector() ? Compression::kNone : leaf_.wishes.compression;
     return chunk(std::move(chunker));
   }
 
@@ -222,19 +247,23 @@ class PageEncoder {
     const uint64_t overhead = offsets.size() * (leaf_.offset_width + (in_chunks ? 0 : 4));
     auto dictionary = try_dictionary();
     // FSST leaves at least an eighth, so a smaller dictionary wins without a trial.
-    const bool may_use_fsst = (leaf_.kind == Leaf::kText || wishes.fsst) && !wishes.uncompressed && wishes.compression == Compression::kNone &&
+    const bool may_use_fsst = (leaf_.kind == Leaf::kText || wishes.fsst) && !wishes.uncompressed &&
+                              wishes.compression == Compression::kNone &&
                               !(dictionary && dictionary->size() < overhead + (text.size() / 8)) &&
                               zipped_compression(text, longest, wishes) == Compression::kNone;
     auto fsst = may_use_fsst ? train_if_worthwhile(text, offsets) : std::nullopt;
-    const auto text_size = static_cast<uint64_t>(static_cast<double>(text.size()) * (fsst ? fsst->ratio() : 1));
-    if (dictionary && dictionary->size() < overhead + text_size) return dictionary->encode(rows_, levels_, chunked_layout());
+    const auto text_size =
+        static_cast<uint64_t>(static_cast<double>(text.size()) * (fsst ? fsst->ratio() : 1));
+    if (dictionary && dictionary->size() < overhead + text_size)
+      return dictionary->encode(rows_, levels_, chunked_layout());
     if (!in_chunks) return zip({}, std::move(fsst));
 
     Bytes codes;
     RawVector<uint64_t> code_offsets;
     code_offsets.push_back(0);
     if (fsst) fsst->encode(text, offsets, codes, code_offsets);
-    Chunker chunker = fsst ? chunk_strings(codes.view(), code_offsets, leaf_.offset_width) : chunk_strings(text, offsets, leaf_.offset_width);
+    Chunker chunker = fsst ? chunk_strings(codes.view(), code_offsets, leaf_.offset_width)
+                           : chunk_strings(text, offsets, leaf_.offset_width);
     if (fsst) chunker.coding.fsst_table = fsst->stored_table();
     chunker.coding.compression = wishes.compression;
     return chunk(std::move(chunker));
@@ -260,8 +289,9 @@ void encode_pages(Strand rows, FileVersion version, std::vector<EncodedPage>& ou
   const Leaf& leaf = rows.leaf();
   const size_t row_count = rows.rows();
   Levels levels = levels_of(rows);
-  const bool may_be_constant = version == FileVersion::kV22 && levels.repetition.empty() && levels.definition.empty() &&
-                               !leaf.is_vector() && leaf.kind != Leaf::kPacked && leaf.key_width == 0;
+  const bool may_be_constant = version == FileVersion::kV22 && levels.repetition.empty() &&
+                               levels.definition.empty() && !leaf.is_vector() && leaf.kind != Leaf::kPacked &&
+                               leaf.key_width == 0;
   if (!has_valid_value(rows.values())) {
     out.push_back(encode_nulls(levels, version));
   } else if (may_be_constant && is_constant(rows)) {
@@ -271,14 +301,16 @@ void encode_pages(Strand rows, FileVersion version, std::vector<EncodedPage>& ou
     const bool may_use_chunks = levels_fit_chunks(levels, LevelMeaning(leaf, levels.layers));
     if (wants_chunks(leaf, longest) && !may_use_chunks && row_count > 1) {
       levels = {};
-      for (const auto& [begin, end] : {std::pair(size_t{0}, row_count / 2), std::pair(row_count / 2, row_count)}) {
+      for (const auto& [begin, end] :
+           {std::pair(size_t{0}, row_count / 2), std::pair(row_count / 2, row_count)}) {
         Strand half(leaf);
         half.append(rows, begin, end);
         encode_pages(std::move(half), version, out);
       }
       return;
     }
-    out.push_back(PageEncoder(rows, levels, version, may_use_chunks).encode(longest, wants_chunks(leaf, longest)));
+    out.push_back(
+        PageEncoder(rows, levels, version, may_use_chunks).encode(longest, wants_chunks(leaf, longest)));
   }
   out.back().tier = leaf.value_tier;
   out.back().length = row_count * leaf.values_per_row();
