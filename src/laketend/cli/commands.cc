@@ -13,6 +13,7 @@ std::vector<Command> all_commands() {
                                 scan_command(),   optimize_command(), checkpoint_command(), vacuum_command(),
                                 expire_command(), cleanup_command(),  maintain_command()};
   commands.append_range(pin_commands());
+  commands.append_range(keyed_commands());
   commands.push_back(sql_command());
   commands.push_back(restore_command());
   commands.append_range(task_commands());

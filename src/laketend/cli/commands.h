@@ -29,6 +29,7 @@ Command expire_command();
 Command cleanup_command();
 Command maintain_command();
 std::vector<Command> pin_commands();
+std::vector<Command> keyed_commands();
 Command sql_command();
 Command restore_command();
 

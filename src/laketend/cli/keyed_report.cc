@@ -39,4 +39,17 @@ std::string keyed_text(const ops::DiscardPendingResult& result) {
              : fmt::format("dropped {}\n", writes);
 }
 
+std::string keyed_text(const ops::IndexResult& result) {
+  return (result.column.empty()
+              ? fmt::format("dropped the index '{}'\n", result.index)
+              : fmt::format("created the index '{}' on {}\n", result.index, result.column)) +
+         index_work_text(result.work);
+}
+
+std::string index_work_text(const std::optional<ops::IndexWork>& work) {
+  if (!work || (work->segments_built == 0 && work->segments_removed == 0)) return {};
+  return fmt::format("  Index segments: {} built ({}), {} removed\n", format_count(work->segments_built),
+                     format_size(work->bytes_built), format_count(work->segments_removed));
+}
+
 }  // namespace laketend::cli

@@ -1,46 +1,16 @@
 #include "laketend/cli/commands.h"
-#include "laketend/cli/session.h"
+#include "laketend/cli/print_rows.h"
 #include "laketend/cli/values.h"
 
 namespace laketend::cli {
 namespace {
 
-ops::ScanFormat scan_format(const Arguments& arguments, const Settings& settings) {
-  const std::string name = arguments.text("--format").value_or(settings.json ? "jsonl" : "csv");
-  if (name == "csv") return ops::ScanFormat::kCsv;
-  if (name == "jsonl") return ops::ScanFormat::kJsonLines;
-  if (name != "arrow" && name != "parquet") {
-    fail(ErrorKind::kUsage, "--format: '{}' is not one of csv, jsonl, arrow and parquet", name);
-  }
-  if (Console::prints_to_terminal())
-    fail(ErrorKind::kUsage, "{} is binary; send it to a file or a pipe", name);
-  return name == "arrow" ? ops::ScanFormat::kArrow : ops::ScanFormat::kParquet;
-}
-
 int run_scan(const Arguments& arguments, Console& console) {
-  const auto table = arguments.text("table");
-  if (!table || arguments.has("--all"))
-    fail(ErrorKind::kUsage, "scan reads one table; name it, without --all");
-  Session session(arguments, console);
-  bool began = false;
-  const ops::ScanOptions options{.version = version_flag(arguments, "--as-of-version"),
-                                 .format = scan_format(arguments, session.settings()),
-                                 .sink = [&](std::string_view bytes) {
-                                   began = true;
-                                   console.print(bytes);
-                                   if (console.reader_left())
-                                     fail(ErrorKind::kInterrupted, "the reader left");
-                                 }};
-  const ops::Report report = ops::run_request(session.runtime(), session.settings().source, *table, options);
-  // As with `scan | head`: the reader has all that it wanted.
-  if (console.reader_left()) return 0;
-  // A report among the rows would be taken for one of them.
-  if (report.error && !began) {
-    session.show(report);
-  } else {
-    session.show_troubles(report);
-  }
-  return report.exit_status();
+  return print_rows("scan", arguments, console, [&](const Settings& settings, const ops::ByteSink& sink) {
+    return ops::ScanOptions{.version = version_flag(arguments, "--as-of-version"),
+                            .format = scan_format(arguments, settings),
+                            .sink = sink};
+  });
 }
 
 }  // namespace
@@ -75,16 +45,14 @@ Command check_command() {
 }
 
 Command scan_command() {
-  return {
-      .name = "scan",
-      .summary = "Write a table's rows to standard output",
-      .parameters = {table_parameter(),
-                     {"--as-of-version", "V", "Read this version or snapshot (default: the newest)"},
-                     {"--format", "FORMAT",
-                      "csv, jsonl, arrow (an IPC stream) or parquet (default: csv; with -o json, jsonl)"}},
-      .examples = {"scan ./events | head",
-                   "scan ./events --as-of-version 41 --format parquet > events.parquet"},
-      .run = run_scan};
+  return {.name = "scan",
+          .summary = "Write a table's rows to standard output",
+          .parameters = {table_parameter(),
+                         {"--as-of-version", "V", "Read this version or snapshot (default: the newest)"},
+                         scan_format_parameter()},
+          .examples = {"scan ./events | head",
+                       "scan ./events --as-of-version 41 --format parquet > events.parquet"},
+          .run = run_scan};
 }
 
 }  // namespace laketend::cli

@@ -11,6 +11,7 @@
 #include "laketend/base/units.h"
 #include "laketend/cli/graph_report.h"
 #include "laketend/cli/grid.h"
+#include "laketend/cli/keyed_report.h"
 #include "laketend/storage/location.h"
 
 namespace laketend::cli {
@@ -89,6 +90,9 @@ std::string describe(const Subject& subject, const ops::InfoResult& result) {
       {"deleted rows", format_count(result.deleted_rows)},
       {"reclaimable",
        format_size(result.reclaimable_bytes) + " in " + count_of(result.reclaimable_files, "file")}};
+  if (!result.key.empty()) facts.push_back({"key", join(result.key, ", ")});
+  if (!result.key.empty() || result.pending_writes > 0)
+    facts.push_back({"pending writes", format_count(result.pending_writes)});
   GridRows advice;
   for (const auto& next : result.next) advice.push_back({next.command, next.reason});
   return fmt::format("{}\n{}{}{}", subject.name, format_grid("<<", facts), histogram_text(result),
@@ -246,11 +250,34 @@ std::string describe(const Subject& subject, const ops::CheckpointResult& result
 }
 
 std::string describe(const Subject& subject, const ops::RestoreResult& result) {
+  const std::string dropped =
+      result.pending_writes_dropped == 0
+          ? ""
+          : fmt::format("  Dropped {}.\n", count_of(result.pending_writes_dropped, "pending write"));
   return fmt::format(
-      "{}: restored version {}, undoing {}{}; {}\n  {} came back and {} left the table; none was deleted.\n",
+      "{}: restored version {}, undoing {}{}; {}\n  {} came back and {} left the table; none was "
+      "deleted.\n{}{}",
       subject.name, result.restored_version, count_of(result.versions_undone, "later version"),
       subject.timing, version_change(result), count_of(result.files_added, "file"),
-      format_count(result.files_removed));
+      format_count(result.files_removed), dropped, index_work_text(result.indexes));
+}
+
+std::string describe(const Subject& subject, const ops::WriteResult& result) {
+  return fmt::format("{}: {}", subject.name, keyed_text(subject.operation, result));
+}
+
+std::string describe(const Subject& subject, const ops::CompactResult& result) {
+  return fmt::format("{}: {}{}", subject.name,
+                     keyed_text(result, subject.timing + "; " + version_change(result)),
+                     index_work_text(result.indexes));
+}
+
+std::string describe(const Subject& subject, const ops::DiscardPendingResult& result) {
+  return fmt::format("{}: {}", subject.name, keyed_text(result));
+}
+
+std::string describe(const Subject& subject, const ops::IndexResult& result) {
+  return fmt::format("{}: {}", subject.name, keyed_text(result));
 }
 
 std::string describe(const Subject& subject, const ops::SetPropertiesResult& result) {
@@ -271,11 +298,11 @@ std::string describe_steps(const Subject& subject, const ops::MaintainResult& re
     if (step)
       steps += describe_unless_skipped({operation, operation, "", subject.verbose, subject.format}, *step);
   };
+  add_step("compact", result.compact);
   add_step("optimize", result.optimize);
   add_step("checkpoint", result.checkpoint);
   add_step(std::string(preset_name(result.preset)), result.retention);
-  const std::string verdict = result.failure ? "incomplete"
-
+  const std::string verdict = result.failure   ? "incomplete"
                               : result.dry_run ? "dry run"
                                                : "maintained" + subject.timing;
   std::string out = fmt::format("{}: {}; {}\n", subject.name, verdict, version_change(result));

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 
+#include "laketend/ops/index.h"
 #include "laketend/ops/result.h"
 
 namespace laketend {
@@ -25,6 +27,7 @@ struct CompactResult : Result {
   int64_t files_removed = 0;
   int64_t files_added = 0;
   int64_t deletion_vectors_written = 0;
+  std::optional<IndexWork> indexes;  // if the table has any
 };
 
 // Applies the pending writes in one commit, the newest for each key. Deletes nothing that was committed.

@@ -3,6 +3,7 @@
 #include "laketend/base/overloaded.h"
 #include "laketend/base/runtime.h"
 #include "laketend/ops/graph.h"
+#include "laketend/ops/open_keyed.h"
 #include "laketend/ops/operation.h"
 
 namespace laketend::ops {
@@ -24,6 +25,13 @@ Outcome perform(Table& table, const Request& request) {
           [&](const RestoreOptions& options) -> Outcome { return restore(table, options); },
           [&](const SetPropertiesOptions& options) -> Outcome { return set_properties(table, options); },
           [&](const MaintainOptions& options) -> Outcome { return maintain(table, options); },
+          [&](const WriteOptions& options) -> Outcome { return write(table, options); },
+          [&](const GetOptions& options) -> Outcome { return get(table, options); },
+          [&](const CompactOptions& options) -> Outcome { return compact(table, options); },
+          [&](const ExportPendingOptions& options) -> Outcome { return export_pending(table, options); },
+          [&](const DiscardPendingOptions& options) -> Outcome { return discard_pending(table, options); },
+          [&](const CreateIndexOptions& options) -> Outcome { return create_index(table, options); },
+          [&](const DropIndexOptions& options) -> Outcome { return drop_index(table, options); },
       },
       request);
 }
@@ -67,7 +75,8 @@ std::optional<VersionId> head_after_failure(Table& table, const Error& failure) 
 }
 
 Report run(Runtime& runtime, const TableSource& source, const std::string& name, std::string_view operation,
-           bool dry_run, const std::function<Outcome(Table&)>& work,
+           bool dry_run, const std::function<std::unique_ptr<Table>()>& open,
+           const std::function<Outcome(Table&)>& work,
            const std::function<void(const std::string&, Report&)>& work_on_graph) {
   const Stopwatch stopwatch;
   Report report{.table = name, .operation = std::string(operation), .outcome = Result{.dry_run = dry_run}};
@@ -76,7 +85,7 @@ Report run(Runtime& runtime, const TableSource& source, const std::string& name,
     report.table = table_label(source, name);
     runtime.check_cancelled();
     try {
-      table = open_table(runtime, source, name);
+      table = open();
     } catch (const NamesGraph& graph) {
       if (!work_on_graph) throw;
       work_on_graph(graph.root, report);
@@ -121,21 +130,41 @@ std::string_view operation_name(const Request& request) {
                         [](const RestoreOptions&) -> Name { return "restore"; },
                         [](const SetPropertiesOptions&) -> Name { return "set properties"; },
                         [](const MaintainOptions&) -> Name { return "maintain"; },
+                        [](const WriteOptions& options) -> Name { return buffer::kind_name(options.kind); },
+                        [](const GetOptions&) -> Name { return "get"; },
+                        [](const CompactOptions&) -> Name { return "compact"; },
+                        [](const ExportPendingOptions&) -> Name { return "pending export"; },
+                        [](const DiscardPendingOptions&) -> Name { return "pending discard"; },
+                        [](const CreateIndexOptions&) -> Name { return "create index"; },
+                        [](const DropIndexOptions&) -> Name { return "drop index"; },
                     },
                     request);
 }
 
 Report run_request(Runtime& runtime, const TableSource& source, const std::string& name,
                    const Request& request, const GraphAccess& graphs) {
+  bool created = false;
+  const auto open = [&] {
+    const auto* const options = std::get_if<WriteOptions>(&request);
+    if (options == nullptr) return open_table(runtime, source, name);
+    OpenedForWrite opened = open_for_write(runtime, source, name, *options);
+    created = opened.created;
+    return std::move(opened.table);
+  };
+  const auto work = [&](Table& table) {
+    Outcome outcome = perform(table, request);
+    if (created) std::get<WriteResult>(outcome).table_created = true;
+    return outcome;
+  };
   return run(
-      runtime, source, name, operation_name(request), is_dry_run(request),
-      [&](Table& table) { return perform(table, request); },
+      runtime, source, name, operation_name(request), is_dry_run(request), open, work,
       [&](const std::string& root, Report& report) { run_on_graph(runtime, root, request, graphs, report); });
 }
 
 Report run_operation(Runtime& runtime, const TableSource& source, const std::string& name,
                      std::string_view operation, bool dry_run, const std::function<Outcome(Table&)>& work) {
-  return run(runtime, source, name, operation, dry_run, work, {});
+  return run(runtime, source, name, operation, dry_run, [&] { return open_table(runtime, source, name); },
+             work, {});
 }
 
 }  // namespace laketend::ops

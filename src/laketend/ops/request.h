@@ -8,16 +8,21 @@
 #include "laketend/base/error.h"
 #include "laketend/ops/check.h"
 #include "laketend/ops/checkpoint.h"
+#include "laketend/ops/compact.h"
+#include "laketend/ops/get.h"
 #include "laketend/ops/history.h"
+#include "laketend/ops/index.h"
 #include "laketend/ops/info.h"
 #include "laketend/ops/maintain.h"
 #include "laketend/ops/open.h"
 #include "laketend/ops/optimize.h"
+#include "laketend/ops/pending.h"
 #include "laketend/ops/pin.h"
 #include "laketend/ops/properties.h"
 #include "laketend/ops/restore.h"
 #include "laketend/ops/retention.h"
 #include "laketend/ops/scan.h"
+#include "laketend/ops/write.h"
 #include "laketend/storage/store.h"
 
 namespace laketend::ops {
@@ -28,13 +33,16 @@ struct RemovePinOptions {
 };
 
 // One operation, as the command line, SQL and other callers ask for it.
-using Request = std::variant<InfoOptions, HistoryOptions, CheckOptions, ScanOptions, OptimizeOptions,
-                             RetentionOptions, PinOptions, ListPinsOptions, RemovePinOptions,
-                             CheckpointRequest, RestoreOptions, SetPropertiesOptions, MaintainOptions>;
+using Request =
+    std::variant<InfoOptions, HistoryOptions, CheckOptions, ScanOptions, OptimizeOptions, RetentionOptions,
+                 PinOptions, ListPinsOptions, RemovePinOptions, CheckpointRequest, RestoreOptions,
+                 SetPropertiesOptions, MaintainOptions, WriteOptions, GetOptions, CompactOptions,
+                 ExportPendingOptions, DiscardPendingOptions, CreateIndexOptions, DropIndexOptions>;
 
-// A plain Result after a scan, or a failure that left nothing more to tell.
+// A plain Result after a scan or an export, or a failure that left nothing more to tell.
 using Outcome = std::variant<Result, InfoResult, HistoryResult, CheckResult, OptimizeResult, RetentionResult,
-                             PinResult, CheckpointResult, RestoreResult, SetPropertiesResult, MaintainResult>;
+                             PinResult, CheckpointResult, RestoreResult, SetPropertiesResult, MaintainResult,
+                             WriteResult, GetResult, CompactResult, DiscardPendingResult, IndexResult>;
 
 struct GraphFacts {
   int64_t stamp = 0;

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 
+#include "laketend/ops/index.h"
 #include "laketend/ops/result.h"
 #include "laketend/table/table.h"
 
@@ -20,6 +22,7 @@ struct RestoreResult : Result {
   int64_t files_added = 0;
   int64_t files_removed = 0;
   int64_t pending_writes_dropped = 0;
+  std::optional<IndexWork> indexes;  // if the table has any
 };
 
 // Makes the table equal to an earlier version, if all of that version's files exist, and drops the

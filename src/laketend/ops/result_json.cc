@@ -32,6 +32,15 @@ Json list_json(const Items& items, Convert convert) {
   return list;
 }
 
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+void add_index_work(Json& json, const std::optional<IndexWork>& work) {
+  if (!work) return;
+  json["index_segments_built"] = work->segments_built;
+  json["index_segments_removed"] = work->segments_removed;
+  json["index_bytes_built"] = work->bytes_built;
+}
+
 void add_common(Json& json, std::string_view operation, const Result& result) {
   json["operation"] = operation;
   json["dry_run"] = result.dry_run;
@@ -50,6 +59,8 @@ void add_details(Json& json, std::string_view /*operation*/, const InfoResult& r
   json["bytes"] = result.bytes;
   json["rows"] = number_json(result.rows);
   json["deleted_rows"] = result.deleted_rows;
+  json["key"] = result.key;
+  json["pending_writes"] = result.pending_writes;
   json["size_histogram"] = list_json(result.size_histogram, [](const InfoResult::SizeClass& sizes) {
     return Json{{"from", sizes.from},
                 {"below", number_json(sizes.below)},
@@ -150,6 +161,45 @@ void add_details(Json& json, std::string_view /*operation*/, const RestoreResult
   json["versions_undone"] = result.versions_undone;
   json["files_added"] = result.files_added;
   json["files_removed"] = result.files_removed;
+  json["pending_writes_dropped"] = result.pending_writes_dropped;
+  add_index_work(json, result.indexes);
+}
+
+void add_details(Json& json, std::string_view /*operation*/, const WriteResult& result) {
+  json["key"] = result.key;
+  json["entries"] = result.entries;
+  json["first_ulid"] = text_or_null(result.first_ulid);
+  json["last_ulid"] = text_or_null(result.last_ulid);
+  json["segment"] = result.segment;
+  json["table_created"] = result.table_created;
+}
+
+void add_details(Json& json, std::string_view /*operation*/, const GetResult& result) {
+  json["rows"] = result.rows;
+  json["files_read"] = result.files_read;
+}
+
+void add_details(Json& json, std::string_view /*operation*/, const CompactResult& result) {
+  json["wal_entries_processed"] = result.wal_entries_processed;
+  json["wal_unique_keys"] = result.wal_unique_keys;
+  json["drained_high_ulid"] = text_or_null(result.drained_high_ulid);
+  json["rows_inserted"] = result.rows_inserted;
+  json["rows_updated"] = result.rows_updated;
+  json["rows_deleted"] = result.rows_deleted;
+  json["files_removed"] = result.files_removed;
+  json["files_added"] = result.files_added;
+  json["deletion_vectors_written"] = result.deletion_vectors_written;
+  add_index_work(json, result.indexes);
+}
+
+void add_details(Json& json, std::string_view /*operation*/, const DiscardPendingResult& result) {
+  json["pending_writes_dropped"] = result.pending_writes_dropped;
+}
+
+void add_details(Json& json, std::string_view /*operation*/, const IndexResult& result) {
+  json["index"] = result.index;
+  json["column"] = text_or_null(result.column);
+  add_index_work(json, result.work);
 }
 
 void add_details(Json& json, std::string_view /*operation*/, const SetPropertiesResult& result) {
@@ -163,6 +213,7 @@ void add_details(Json& json, std::string_view /*operation*/, const MaintainResul
     add_common(steps.emplace_back(), operation, *step);
     add_details(steps.back(), operation, *step);
   };
+  add_step("compact", result.compact);
   add_step("optimize", result.optimize);
   add_step("checkpoint", result.checkpoint);
   add_step(preset_name(result.preset), result.retention);
