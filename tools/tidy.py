@@ -6,13 +6,14 @@ import hashlib
 import json
 import shlex
 import subprocess
+import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from tools.build import BUILD, build
 from tools.environments import conda_environment, read_pins
 from tools.includes import with_headers
-from tools.shell import CORES, HOME, REPOSITORY, say
+from tools.shell import CORES, HOME, REPOSITORY, require, say
 
 _CLEAN = HOME / "tidy-clean"
 
@@ -26,7 +27,8 @@ def _compile_flags() -> dict[Path, list[str]]:
         flags[Path(entry["file"])] = [
             word
             for before, word in zip(words, words[1:])
-            if word.startswith(("-D", "-I", "-std=", "-m", "-isystem")) or before == "-isystem"
+            if word.startswith(("-D", "-I", "-std=", "-m", "-isystem", "-include"))
+            or before in ("-isystem", "-include")
         ]
     return flags
 
@@ -41,6 +43,25 @@ def standard_library_flags() -> list[str]:
         f"--sysroot={prefix}/{target}/sysroot",
         f"--gcc-toolchain={prefix}",
     ]
+
+
+def _with_precompiled_headers(flags: dict[Path, list[str]], folder: Path) -> dict[Path, list[str]]:
+    """Precompiles for clang what the build precompiles for GCC, which halves clang-tidy's time."""
+    users: dict[str, list[Path]] = {}
+    for source, words in flags.items():
+        if "-include" in words:
+            users.setdefault(words[words.index("-include") + 1], []).append(source)
+    changed = dict(flags)
+    for number, (header, sources) in enumerate(users.items()):
+        plain = {source: [w for w in flags[source] if w not in ("-include", header)] for source in sources}
+        words = plain[sources[0]]
+        shared = [w for w in words if not w.startswith("-D") or all(w in each for each in plain.values())]
+        output = folder / f"{number}.pch"
+        clang = [conda_environment("lint") / "bin/clang++-22", *shared, *standard_library_flags()]
+        options = ["-w", "-fpch-instantiate-templates", "-x", "c++-header", header, "-o", output]
+        require("precompile headers for clang-tidy", *clang, *options)
+        changed |= {source: [*plain[source], "-include-pch", str(output)] for source in sources}
+    return changed
 
 
 def _clean_marker(source: Path, flags: list[str]) -> Path:
@@ -82,5 +103,6 @@ def run_clang_tidy(files: list[Path], fix: bool) -> bool:
         return result.returncode == 0
 
     # Two sources fixing one header at once would corrupt it.
-    with ThreadPoolExecutor(1 if fix else CORES) as pool:
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(1 if fix else CORES) as pool:
+        flags = _with_precompiled_headers({source: flags[source] for source in pending}, Path(folder))
         return all(list(pool.map(check, pending)))
