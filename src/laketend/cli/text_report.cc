@@ -144,9 +144,9 @@ std::string before_and_after(const ops::OptimizeResult& result) {
 
 std::string describe(const Subject& subject, const ops::OptimizeResult& result) {
   if (result.files_removed == 0 && result.version_before == result.version_after) {
-    return fmt::format("{}: nothing to do: no file needs rewriting ({} in all, target {}); {}\n",
+    return fmt::format("{}: nothing to do: no file needs rewriting ({} in all, target {}); {}\n{}",
                        subject.name, format_count(result.files_before), format_size(result.target_size),
-                       version_change(result));
+                       version_change(result), index_work_text(result.indexes));
   }
   const std::string files = count_of(result.files_removed, "file");
   std::string out =
@@ -170,6 +170,7 @@ std::string describe(const Subject& subject, const ops::OptimizeResult& result) 
                        format_count(result.chunks_spliced), format_count(result.chunks_merged),
                        format_count(result.chunks_decoded));
   }
+  out += index_work_text(result.indexes);
   if (subject.format == "lance")
     return out + "  The old files stay for earlier versions; `cleanup` frees their space.\n";
   return out + "  The old files stay for earlier versions until `vacuum` finds them past retention.\n";

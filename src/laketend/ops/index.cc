@@ -14,11 +14,13 @@
 namespace laketend::ops {
 namespace {
 
+bool has_native_indexes(const Table& table) { return table.format() == "lance"; }
+
 // Only our own state is written, so a table that can be read will do.
 IndexResult start(Table& table, const std::string& name) {
   IndexResult result;
   result.index = buffer::index_name(name);
-  if (table.format() == "lance") {
+  if (has_native_indexes(table)) {
     fail(
         ErrorKind::kRefused,
         "a Lance dataset has indexes of its own, which `optimize` keeps up; create and drop them with Lance");
@@ -71,6 +73,7 @@ IndexWork take_work(const buffer::Backfill& backfill, std::vector<std::string>& 
 
 std::optional<IndexWork> backfill_or_warn(Table& table, bool after_restore,
                                           std::vector<std::string>& warnings) try {
+  if (has_native_indexes(table)) return std::nullopt;
   const buffer::Backfill backfill = buffer::backfill_indexes(table, {.revalidate = after_restore});
   if (after_restore && !backfill.indexes.empty()) {
     warnings.push_back(fmt::format(
@@ -80,7 +83,7 @@ std::optional<IndexWork> backfill_or_warn(Table& table, bool after_restore,
   const IndexWork work = take_work(backfill, warnings);
   if (backfill.indexes.empty()) return std::nullopt;
   return work;
-} catch (const Error& error) {
+} catch (const std::exception& error) {
   warnings.push_back(fmt::format(
       "{}the indexes could not be backfilled, so `get` scans the files that they lack until the next "
       "`compact`, `optimize` or `maintain`: {}",

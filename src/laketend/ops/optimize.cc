@@ -100,7 +100,9 @@ OptimizeResult StagedOptimize::commit(int most_plans) {
 }
 
 OptimizeResult optimize(Table& table, const OptimizeOptions& options) {
-  return StagedOptimize(table, options).commit(kMaxPlans);
+  OptimizeResult result = StagedOptimize(table, options).commit(kMaxPlans);
+  if (!options.dry_run) result.indexes = backfill_indexes(table, result.warnings);
+  return result;
 }
 
 }  // namespace laketend::ops

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "laketend/ops/index.h"
 #include "laketend/ops/result.h"
 #include "laketend/parquet/codec.h"
 
@@ -47,6 +48,7 @@ struct OptimizeResult : Result {
   int64_t chunks_spliced = 0;
   int64_t chunks_merged = 0;
   int64_t chunks_decoded = 0;
+  std::optional<IndexWork> indexes;  // if the table has any
 };
 
 // Bin-packs or clusters. Deletes nothing but its own uncommitted outputs.

@@ -110,6 +110,7 @@ void add_details(Json& json, std::string_view /*operation*/, const OptimizeResul
   json["chunks_spliced"] = result.chunks_spliced;
   json["chunks_merged"] = result.chunks_merged;
   json["chunks_decoded"] = result.chunks_decoded;
+  add_index_work(json, result.indexes);
   if (!result.dry_run) return;
   json["plan"] = list_json(result.plan, [](const OptimizeResult::Group& group) {
     return Json{{"partition", group.partition}, {"files", group.files}, {"bytes", group.bytes}};

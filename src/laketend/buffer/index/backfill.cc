@@ -14,6 +14,7 @@
 #include "laketend/parquet/decode/row_decoder.h"
 #include "laketend/storage/location.h"
 #include "laketend/storage/store.h"
+#include "laketend/table/state.h"
 
 namespace laketend::buffer {
 namespace {
@@ -154,6 +155,8 @@ class Backfiller {
 Backfill backfill_indexes(Table& table, const BackfillOptions& options) {
   IndexListing listing = list_indexes(table);
   Backfill result{.warnings = std::move(listing.warnings)};
+  if (listing.indexes.empty() && listing.leftovers.empty()) return result;
+  require_known_state(table);
   for (const std::string& name : listing.leftovers) result.segments_removed += remove_segments(table, name);
   if (!options.only.empty())
     std::erase_if(listing.indexes, [&](const IndexDefinition& index) { return index.name != options.only; });
