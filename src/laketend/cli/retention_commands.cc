@@ -33,7 +33,7 @@ ops::RetentionOptions retention_options(const Arguments& arguments, RetentionPre
   ops::RetentionOptions options{.preset = preset,
                                 .older_than = duration_flag(arguments, "--older-than"),
                                 .keep = count_flag(arguments, "--keep", 1, kLargestCount),
-                                .retain_from = text_flag(arguments, "--retain-from"),
+                                .retain_from = secret_flag(arguments, "--retain-from"),
                                 .retain_query = text_flag(arguments, "--retain-query"),
                                 .if_policy = arguments.has("--if-policy"),
                                 .report = arguments.has("--report"),
@@ -92,6 +92,7 @@ Command vacuum_command() {
        .parameters = with_retain_flags(
            {{"--retention-hours", "N",
              "Never less than 168 (default: the longer of 168 and the table's setting)"},
+            {"--if-policy", "", "Skip a table that sets no age of its own"},
             {"--dry-run", "", "List the files and versions that would go, and change nothing"}}),
        .examples = {"vacuum ./events --dry-run", "vacuum events -b s3://lake --retention-hours 720"}},
       [](const Arguments& arguments) { return retention_options(arguments, RetentionPreset::kVacuum); });

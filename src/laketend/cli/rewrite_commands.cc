@@ -12,6 +12,7 @@ ops::OptimizeOptions optimize_options(const Arguments& arguments) {
                                .target_size = size_flag(arguments, "--target-size", 1),
                                .verify = arguments.has("--verify"),
                                .dry_run = arguments.has("--dry-run")};
+  options.max_bytes = size_flag(arguments, "--max-bytes", 1);
   if (!options.z_order_columns.empty() && !options.sort_columns.empty()) {
     fail(ErrorKind::kUsage, "rows have one order; give either --z-order-column or --sort-column");
   }
@@ -39,6 +40,7 @@ Command optimize_command() {
             {"--target-size", "SIZE", "Of new files (default: the table's setting, else 256MB)"},
             {"--compression", "CODEC",
              "snappy, zstd, gzip, brotli, lz4 or none (default: the table's setting, else the inputs')"},
+            {"--max-bytes", "SIZE", "Rewrite at most this much, and leave the rest for a later run"},
             {"--verify", "", "Compare a checksum of every value before committing"},
             dry_run_parameter()},
        .examples = {"optimize ./events",
@@ -53,8 +55,11 @@ Command checkpoint_command() {
        .summary = "Pack metadata, so that the table opens faster",
        .details = "On Delta, writes a checkpoint and removes log files past delta.logRetentionDuration that "
                   "no pin needs. On Iceberg, rewrites manifests.",
+       .parameters = {{"--keep-log", "", "Remove no expired log file"}},
        .examples = {"checkpoint ./events"}},
-      [](const Arguments&) { return CheckpointRequest{}; });
+      [](const Arguments& arguments) {
+        return CheckpointRequest{.delete_expired = !arguments.has("--keep-log")};
+      });
 }
 
 }  // namespace laketend::cli
