@@ -77,9 +77,7 @@ std::string drain(buffer::PendingWrites& pending, CompactResult& result) {
   return {};
 }
 
-}  // namespace
-
-CompactResult compact(Table& table, const CompactOptions& options) {
+CompactResult drain_until_done(Table& table, const CompactOptions& options) {
   std::optional<int64_t> goal;  // the last segment that was pending at the start
   for (int plans = 1;; ++plans, table.refresh()) {
     buffer::Backlog backlog = buffer::find_backlog_to_read(table);
@@ -104,6 +102,14 @@ CompactResult compact(Table& table, const CompactOptions& options) {
     }
     table.runtime().clock().sleep(Duration(random_bits() % (plans * kPauseMillisPerPlan)));
   }
+}
+
+}  // namespace
+
+CompactResult compact(Table& table, const CompactOptions& options) {
+  CompactResult result = drain_until_done(table, options);
+  if (!options.dry_run) result.indexes = backfill_indexes(table, result.warnings);
+  return result;
 }
 
 }  // namespace laketend::ops

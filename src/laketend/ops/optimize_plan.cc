@@ -16,7 +16,6 @@ namespace {
 
 using Files = std::vector<size_t>;
 
-constexpr uint64_t kDefaultTargetSize = 256 * kMiB;
 constexpr int64_t kDeletedPercent = 5;
 // Larger partitions are cut into tasks that can run side by side, or that bound a sort's temporary space.
 constexpr uint64_t kLargestPackingTask = 4 * kGiB;

@@ -6,10 +6,13 @@
 #include <string>
 #include <vector>
 
+#include "laketend/base/units.h"
 #include "laketend/ops/optimize.h"
 #include "laketend/table/snapshot.h"
 
 namespace laketend::ops {
+
+constexpr uint64_t kDefaultTargetSize = 256 * kMiB;
 
 struct OptimizePlan {
   // Files of one partition that are rewritten together.

@@ -84,19 +84,8 @@ void restore_head(Table& table, const RestoreOptions& options, RestoreResult& re
     result.skipped = fmt::format("the table is already at version {}", result.restored_version);
 }
 
-}  // namespace
-
-RestoreResult restore(Table& table, const RestoreOptions& options) {
-  RestoreResult result;
-  result.warnings = admit(table, Operation::kRestore);
-  const VersionId target = result.restored_version = resolve_target(table, options);
-  // The lease is a write, which a hopeless or needless request should not cause.
-  require_readable(table, target);
-  if (table.head_version() == target) {
-    restore_head(table, options, result);
-    return result;
-  }
-
+void restore_earlier(Table& table, const RestoreOptions& options, RestoreResult& result) {
+  const VersionId target = result.restored_version;
   Lease lease(table, "restore");
   table.refresh();
   result.warnings = admit(table, Operation::kRestore);
@@ -119,6 +108,22 @@ RestoreResult restore(Table& table, const RestoreOptions& options) {
                     "the restore", result);
   if (!backlog.empty())
     buffer::mark_drain(table, backlog, result.version_after.value(), false, result.warnings);
+}
+
+}  // namespace
+
+RestoreResult restore(Table& table, const RestoreOptions& options) {
+  RestoreResult result;
+  result.warnings = admit(table, Operation::kRestore);
+  result.restored_version = resolve_target(table, options);
+  // The lease is a write, which a hopeless or needless request should not cause.
+  require_readable(table, result.restored_version);
+  if (table.head_version() == result.restored_version) {
+    restore_head(table, options, result);
+  } else {
+    restore_earlier(table, options, result);
+    result.indexes = revalidate_indexes(table, result.warnings);
+  }
   return result;
 }
 

@@ -12,6 +12,7 @@
 #include "laketend/base/runtime.h"
 #include "laketend/base/text.h"
 #include "laketend/base/units.h"
+#include "laketend/buffer/reclaim.h"
 #include "laketend/ops/retention_aliases.h"
 #include "laketend/ops/retention_plan.h"
 #include "laketend/ops/retention_rules.h"
@@ -68,6 +69,7 @@ class Run {
     } else if (has_work()) {
       execute();
     }
+    if (basis_) reclaim_log();
 
     RetentionResult result = std::move(plan_.result);
     result.dry_run = options_->dry_run;
@@ -87,6 +89,16 @@ class Run {
 
   std::string location_of(const DeletionRecord::File& file) const {
     return join_location(table_->location(), file.path);
+  }
+
+  // No version reaches the write-ahead log, which has a rule of its own.
+  void reclaim_log() {
+    for (Entry& file : buffer::reclaim_log(*table_, options_->dry_run)) {
+      ++plan_.result.files_deleted;
+      plan_.result.bytes_freed += file.size;
+      if (options_->dry_run) plan_.result.files.push_back(std::move(file.location));
+    }
+    std::ranges::sort(plan_.result.files);
   }
 
   bool is_skipped() { return options_->if_policy && !table_->retention().policy().age; }

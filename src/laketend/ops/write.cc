@@ -30,6 +30,19 @@ void require_same_key(const KeyedDefinition& definition, const std::vector<std::
        join(buffer::key_names(definition), ", "), join(typed, ", "));
 }
 
+// Any key may be in such a file by the time of the drain.
+void require_replaceable_rows(Table& table, const KeyedDefinition& definition) {
+  if (definition.masks_rows) return;
+  const auto head = table.head();
+  for (const DataFile& file : head->files) {
+    if (file.unsupported.empty()) continue;
+    fail(ErrorKind::kRefused,
+         "compact could not apply this write, because laketend cannot rewrite {}: {}. Have the engine that "
+         "wrote it rewrite it, or enable deletion vectors",
+         file.location, file.unsupported);
+  }
+}
+
 // The calls of one segment.
 class Group {
  public:
@@ -60,6 +73,7 @@ class Group {
   bool stage_all() {
     admit(table_, Operation::kOptimize);
     definition_ = keyed_.definition();
+    require_replaceable_rows(table_, definition_);
     bool took_long = false;
     for (size_t i = 0; i < calls_.size(); ++i) {
       results_[i] = {};
