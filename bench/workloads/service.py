@@ -66,13 +66,18 @@ def _idle_pass(settings: Settings) -> list[Figure]:
         with serving(folder, 'poll = "1h"\n[roots.lake]\nlocation = "lake"') as service:
             until(lambda: service.get("stats")["complete"])
             first = time.perf_counter() - started
-            inspections, requests = service.metric("inspections_total"), service.metric("probe_requests_total")
+            inspections, requests = (
+                service.metric("inspections_total"),
+                service.metric("probe_requests_total"),
+            )
             passes = []
             for _ in range(settings.runs):
                 started = time.perf_counter()
                 stats = service.get("stats")
                 passes.append(time.perf_counter() - started)
-                require_equal("the tables read", sum(table["files"] == 1 for table in stats["tables"]), tables)
+                require_equal(
+                    "the tables read", sum(table["files"] == 1 for table in stats["tables"]), tables
+                )
             require_equal("the inspections", service.metric("inspections_total"), inspections)
             require_equal("the jobs", service.jobs(), [])
             each = (service.metric("probe_requests_total") - requests) / settings.runs / tables
@@ -118,7 +123,13 @@ def _upserts_across_a_kill(settings: Settings) -> tuple[float, float, float, flo
         require_equal("the number of distinct keys", len(rows), len(stored))
         lost = sum(rows.get(key) != f"row {key}" for key in writes)
         slow = quantiles((latency for latency, _ in writes.values()), n=100)[-1]
-        return len(writes) / elapsed, slow, len(writes) / len({segment for _, segment in writes.values()}), peak, lost
+        return (
+            len(writes) / elapsed,
+            slow,
+            len(writes) / len({segment for _, segment in writes.values()}),
+            peak,
+            lost,
+        )
 
 
 def _upserts(settings: Settings) -> list[Figure]:

@@ -1,5 +1,6 @@
 """Tokens, TLS, foreign pages, the bounds of the roots, and limits. Every server here is the test's own."""
 
+import socket
 import ssl
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -70,6 +71,19 @@ def test_a_foreign_page_cannot_drive_it(tmp_path):
         assert status(Host=f"localhost:{port}") == status(Host="lake.test", Origin="https://lake.test") == 200
 
 
+def test_the_body_of_a_refused_request_is_not_taken_for_a_request(tmp_path):
+    numbered_table(tmp_path / "lake/t", 2)
+    body = b"POST /v1/optimize?table=t HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n"
+    with serving(tmp_path, lake_config(HANDS_OFF)) as service, unchanged(tmp_path / "lake"):
+        for header, status in [(b"Origin: http://other.test", b"403"), (b"Cookie: " + b"x" * 9000, b"400")]:
+            head = b"POST /v1/compact HTTP/1.1\r\nHost: localhost\r\n%s\r\nContent-Length: %d\r\n\r\n"
+            with socket.create_connection(("127.0.0.1", urlsplit(service.url).port)) as connection:
+                connection.sendall(head % (header, len(body)) + body + b"GET /healthz HTTP/1.0\r\n\r\n")
+                answers = connection.makefile("rb").read()
+            assert answers.startswith(b"HTTP/1.1 " + status) and b"200 OK" not in answers
+        assert not service.jobs()
+
+
 def test_requests_reach_only_the_tables_of_the_roots(tmp_path):
     lake = tmp_path / "lake"
     outside = numbered_table(tmp_path / "lake2/secret", 2)
@@ -126,7 +140,9 @@ def test_large_bodies_and_overload_are_turned_away(tmp_path):
             try:
                 held = [pool.submit(service.post, "optimize", table="t")]
                 until(lambda: service.metric("jobs_running") == 1)
-                while (reply := service.send("POST", "/v1/optimize", {"table": "t", "wait": False})).status == 202:
+                while (
+                    reply := service.send("POST", "/v1/optimize", {"table": "t", "wait": False})
+                ).status == 202:
                     assert service.metric("jobs_queued") <= 64
                 assert "waiting already" in reply.json(429)["error"]
                 for job in service.jobs(state="queued"):
@@ -149,7 +165,9 @@ def test_tls(tmp_path):
     for name in ["own", "other"]:
         request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=test"
         files = f"-addext subjectAltName=IP:127.0.0.1 -keyout {name}.key -out {name}.pem"
-        subprocess.run([openssl, *request.split(), *files.split()], cwd=tmp_path, check=True, capture_output=True)
+        subprocess.run(
+            [openssl, *request.split(), *files.split()], cwd=tmp_path, check=True, capture_output=True
+        )
     config = lake_config(HANDS_OFF, 'tls_certificate = "own.pem"\ntls_key = "own.key"')
     with serving(tmp_path, config) as service:
         assert service.url.startswith("https://")

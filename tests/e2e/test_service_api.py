@@ -3,6 +3,7 @@
 import io
 import json
 import re
+import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
@@ -66,8 +67,12 @@ def test_every_operation_answers_as_the_openapi_document_says(service):
         for method, operation in methods.items():
             seen.add(operation["operationId"])
             assert f"`{method.upper()} {path}`" in manual
-            wanted = [p["name"] for p in operation.get("parameters", []) if p["required"] and p["in"] == "query"]
-            schema = operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema")
+            wanted = [
+                p["name"] for p in operation.get("parameters", []) if p["required"] and p["in"] == "query"
+            ]
+            schema = (
+                operation.get("requestBody", {}).get("content", {}).get("application/json", {}).get("schema")
+            )
             body = schema and ({name: given[name] for name in schema.get("required", [])} or [{"id": 2}])
             query = {name: given[name] for name in wanted}
             reply = service.send(method.upper(), path.replace("{id}", job), body, **query)
@@ -76,7 +81,9 @@ def test_every_operation_answers_as_the_openapi_document_says(service):
             assert reply.headers["Content-Type"].startswith(kind)
             if kind == "application/json":
                 conform(document, content["schema"], reply.json(), operation["operationId"])
-    named = "Compact OptimizeTable VacuumTable ExpireSnapshots Cleanup Sql Upsert Delete GetRow GetDatabaseStats"
+    named = (
+        "Compact OptimizeTable VacuumTable ExpireSnapshots Cleanup Sql Upsert Delete GetRow GetDatabaseStats"
+    )
     assert seen > set(named.split())
 
 
@@ -86,7 +93,11 @@ def test_results_have_the_command_lines_fields(service, lake):
     with unchanged(table):
         for name, parameters, flags in [
             ("vacuum", {"retention_hours": 24, "dry_run": True}, ["--retention-hours", 24, "--dry-run"]),
-            ("expire", {"keep": 2, "retain": [0], "dry_run": True}, ["--keep", 2, "--retain", 0, "--dry-run"]),
+            (
+                "expire",
+                {"keep": 2, "retain": [0], "dry_run": True},
+                ["--keep", 2, "--retain", 0, "--dry-run"],
+            ),
             ("cleanup", {"keep": 3, "older_than": "7d"}, ["--keep", 3, "--older-than", "7d"]),
         ]:
             result = service.post(name, table="old", **parameters)
@@ -171,6 +182,24 @@ def test_rows_are_visible_at_once_and_reach_other_engines_by_compact(service, la
     assert ids(lake / "shop/items") == [1, 2, 10]
 
 
+def test_no_write_goes_to_a_table_that_was_dropped(service, lake):
+    for number in range(3):
+        service.upsert("t", [{"id": number}], key="id")
+        service.post("compact", table="t")
+    shutil.rmtree(lake / "t")
+    assert service.send("POST", "/v1/upsert", [{"id": 7}], table="t").status != 200
+    assert not (lake / "t").exists()
+    assert service.upsert("t", [{"id": 8}], key="id")["table_created"]
+    assert service.get("row", table="t", where="id=8")["found"]
+
+    shutil.rmtree(lake / "t")
+    write_deltalake(lake / "t", pa.table({"name": ["old"]}))
+    service.upsert("t", [{"name": "new"}], key="name")
+    assert service.get("row", table="t", where="name=new")["found"]
+    service.post("compact", table="t")
+    assert sorted(read_delta(lake / "t")["name"].to_pylist()) == ["new", "old"]
+
+
 def test_only_delta_has_a_delta_version(service, lake):
     head = hadoop_warehouse(lake).create("db.t").fill(1)[0]
     stats = service.tables()["db/t"]
@@ -195,7 +224,9 @@ def test_concurrent_upserts_share_commits_and_none_acknowledged_is_lost_in_a_kil
         with ThreadPoolExecutor(16) as pool:
             clients = [pool.submit(client, number) for number in range(16)]
             try:
-                until(lambda: len(acknowledged) > 300 and service.jobs(operation="compact", state="succeeded"))
+                until(
+                    lambda: len(acknowledged) > 300 and service.jobs(operation="compact", state="succeeded")
+                )
             finally:
                 service.stop(signal.SIGKILL)
         for finished in clients:

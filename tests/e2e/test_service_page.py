@@ -30,7 +30,9 @@ def test_the_page_shows_tables_jobs_and_the_plan_as_text(tmp_path, browser):
     numbered_table(lake / "worst", 12)
     numbered_table(lake / "plain", 3).rename(lake / MARKUP)
     laketend("pin", "add", lake / "worst", "audit", "--version", "4")
-    env = worker(tmp_path, f'[ -e go ] || {{ echo "{MARKUP}" >&2; exit 1; }}') | {"LAKETEND_READ_TOKEN": "look"}
+    env = worker(tmp_path, f'[ -e go ] || {{ echo "{MARKUP}" >&2; exit 1; }}') | {
+        "LAKETEND_READ_TOKEN": "look"
+    }
     config = lake_config('[[policy]]\ntables = "*"\noptimize.schedule = "0 0 29 2 *"')
     with serving(tmp_path, config, token="change", env=env) as service:
         service.post("optimize", 500, table=MARKUP)
@@ -55,9 +57,16 @@ def test_the_page_shows_tables_jobs_and_the_plan_as_text(tmp_path, browser):
         until(lambda: browser.texts("#detail [aria-label='files over time'] text")[:2] == ["at most 3", "1"])
         until(lambda: "rewrote 3 files into 1" in browser.texts("#jobs td"))
 
-        assert browser.evaluate("[document.title, document.querySelectorAll('main img').length]") == ["laketend", 0]
+        assert browser.evaluate("[document.title, document.querySelectorAll('main img').length]") == [
+            "laketend",
+            0,
+        ]
         requested = [event["request"]["url"] for event in browser.seen("Network.requestWillBeSent")]
         assert requested and all(url.startswith(service.url) for url in requested)
         assert not browser.seen("Runtime.exceptionThrown")
-        assert all("401" in event["entry"]["text"] for event in browser.seen("Log.entryAdded") if event["entry"]["level"] == "error")
+        assert all(
+            "401" in event["entry"]["text"]
+            for event in browser.seen("Log.entryAdded")
+            if event["entry"]["level"] == "error"
+        )
     until(lambda: "No answer from the service" in browser.texts("#pulse")[0])

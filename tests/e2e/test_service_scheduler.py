@@ -54,7 +54,11 @@ def test_three_formats_converge_under_live_writers(tmp_path):
         writers = [
             ("lake/delta", "optimize", lambda rows: write_deltalake(lake / "delta", rows, mode="append")),
             ("shop/db.orders", "optimize", append_to_iceberg),
-            ("lake/ml/v.lance", "optimize", lambda rows: lance.write_dataset(rows, lake / "ml/v.lance", mode="append")),
+            (
+                "lake/ml/v.lance",
+                "optimize",
+                lambda rows: lance.write_dataset(rows, lake / "ml/v.lance", mode="append"),
+            ),
             ("lake/keyed", "compact", lambda rows: service.upsert("lake/keyed", rows.to_pylist(), key="id")),
         ]
         with ThreadPoolExecutor() as pool:
@@ -121,7 +125,9 @@ def test_retention_follows_the_tables_property_or_a_policy(tmp_path, postgres):
     opted_out = generations(lake / "opted_out", 60, 50, 40, configuration=OWN_RETENTION)
     counted = generations(lake / "counted", 60, 50, 40, 30)
     queried = generations(lake / "queried", 60, 50, 40, 30)
-    iceberg = hadoop_warehouse(lake).create("db.t", properties={"history.expire.max-snapshot-age-ms": "60000"})
+    iceberg = hadoop_warehouse(lake).create(
+        "db.t", properties={"history.expire.max-snapshot-age-ms": "60000"}
+    )
     head = iceberg.fill(2)[-1]
     iceberg.age(timedelta(days=1))
     policies = """
@@ -136,7 +142,9 @@ def test_retention_follows_the_tables_property_or_a_policy(tmp_path, postgres):
         optimize.schedule = "never"
         [[policy]]
         tables = "queried"
-        expire = { older_than = "7d", retain_from = "env:RUNS", retain_query = "SELECT 1 WHERE $1 LIKE '%/queried'" }
+        expire.older_than = "7d"
+        expire.retain_from = "env:RUNS"
+        expire.retain_query = "SELECT 1 WHERE $1 LIKE '%/queried'"
     """
     env = {"RUNS": postgres.uri()} | worker(tmp_path, 'echo "$@" >> arguments')
     with serving(tmp_path, lake_config(policies), env=env) as service:
@@ -154,12 +162,44 @@ def test_retention_follows_the_tables_property_or_a_policy(tmp_path, postgres):
     assert iceberg.snapshots() == {head} and ids(lake / "queried", 1) == [1]
 
 
+def test_a_policy_that_is_withdrawn_just_before_the_job_deletes_nothing(tmp_path):
+    generations(tmp_path / "lake/t", 60, 50, 40, configuration=OWN_RETENTION)
+    generations(tmp_path / "successor", 60, 50, 40)
+    before = fingerprint(tmp_path / "successor")
+    env = worker(tmp_path, "mv lake/t dropped && mv successor lake/t")
+    with serving(tmp_path, lake_config(), env=env) as service:
+        job = until(lambda: service.jobs(operation="vacuum", state="succeeded"))[0]
+        assert "sets no" in service.get(f"jobs/{job['id']}")["result"]["skipped"]
+    assert fingerprint(tmp_path / "lake/t") == before
+
+
+def test_the_log_is_cleaned_only_where_that_undercuts_no_policy(tmp_path):
+    names = ["own", "counted", "asked"]
+    for name in names:
+        table = numbered_table(tmp_path / "lake" / name, 4, configuration=OWN_RETENTION)
+        laketend("checkpoint", table)
+        age_delta(table, timedelta(days=90))
+    policies = ""
+    for name, extra in zip(
+        names, ["", "cleanup = {}", "cleanup = {}\ncheckpoint.clean_log = true"], strict=True
+    ):
+        policies += f'[[policy]]\ntables = "{name}"\noptimize.schedule = "never"\n{extra}\n'
+    with serving(tmp_path, lake_config(policies)) as service:
+        until(lambda: len(service.jobs(operation="checkpoint", state="succeeded")) >= 2)
+        service.settle()
+    assert [name for name in names if (tmp_path / f"lake/{name}/_delta_log/{0:020}.json").exists()] == [
+        "counted"
+    ]
+
+
 def test_a_crashing_optimize_backs_off_and_blocks_nothing(tmp_path):
     table = tmp_path / "lake/t"
     old = generations(table, 60, 50, configuration=OWN_RETENTION)[0]
     for value in range(9):
         write_deltalake(table, pa.table({"id": [value]}), mode="append")
-    env = worker(tmp_path, '[ "$1" = optimize ] && [ ! -e mended ] && echo "out of cheese" >&2 && kill -KILL $$')
+    env = worker(
+        tmp_path, '[ "$1" = optimize ] && [ ! -e mended ] && echo "out of cheese" >&2 && kill -KILL $$'
+    )
     with serving(tmp_path, lake_config(), env=env) as service:
         until(lambda: len(service.jobs(state="failed")) >= 3 and not old.exists())
         failed = service.jobs(state="failed")[:3]
@@ -192,11 +232,19 @@ def test_a_policy_clusters_waits_for_its_time_or_keeps_to_its_budget(tmp_path):
         with unchanged(lake / "leap"), serving(tmp_path, lake_config(policies)) as service:
             until(lambda: len(service.jobs(state="succeeded")) == 2)
             service.settle()
-            results = {job["table"][:12]: service.get(f"jobs/{job['id']}")["result"] for job in service.jobs()}
+            results = {
+                job["table"][:12]: service.get(f"jobs/{job['id']}")["result"] for job in service.jobs()
+            }
             plan = {item["table"]: item for item in service.get("plan")["plan"]}
             assert len(service.jobs()) == 2
-        assert (results["lake/cluster"]["method"], results["lake/cluster"]["target_size"]) == ("z-order", 64 << 20)
-        assert results["lake/thrifty"]["files_removed"] == 8 and results["lake/thrifty"]["bytes_removed"] <= budget
+        assert (results["lake/cluster"]["method"], results["lake/cluster"]["target_size"]) == (
+            "z-order",
+            64 << 20,
+        )
+        assert (
+            results["lake/thrifty"]["files_removed"] == 8
+            and results["lake/thrifty"]["bytes_removed"] <= budget
+        )
         assert "-02-29T00:00" in plan["lake/leap"]["at"]
         assert any("budget is spent" in item["reason"] for item in plan.values())
     assert ids(lake / "thrifty_a") == ids(lake / "thrifty_b") == list(range(120))
@@ -239,7 +287,10 @@ def test_an_unchanged_table_costs_one_request_a_pass(tmp_path, minio, bucket, pr
 
         write_deltalake(f"{bucket}/a", events(3), mode="append", storage_options=options)
         lance.write_dataset(events(3), f"{bucket}/v.lance", mode="append", storage_options=options)
-        assert [name for name, table in sorted(service.tables().items()) if table["files"] == 2] == ["a", "v.lance"]
+        assert [name for name, table in sorted(service.tables().items()) if table["files"] == 2] == [
+            "a",
+            "v.lance",
+        ]
 
 
 def test_tables_come_go_and_break(tmp_path):

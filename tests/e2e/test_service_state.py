@@ -11,7 +11,7 @@ from testkit import run
 from testkit.commands import numbered_table
 from testkit.delta import head_version, live_files
 from testkit.program import REPOSITORY
-from testkit.retention import ids
+from testkit.retention import generations, ids
 from testkit.service import HANDS_OFF, held_worker, is_running, lake_config, serving, until
 
 
@@ -79,6 +79,20 @@ def test_replicas_share_the_tables_and_survive_the_kill_of_one(tmp_path, postgre
         assert (len(live_files(table)), head_version(table), ids(table)) == (1, 9, list(range(90)))
 
 
+def test_services_of_one_file_and_different_roots_are_not_replicas(tmp_path):
+    kept = generations(tmp_path / "other/lake/t", 60, 50)
+    (tmp_path / "lake").mkdir()
+    config = lake_config('[[policy]]\ntables = "lake/*"\nvacuum = {}')
+    with (
+        serving(tmp_path, config, "-b", tmp_path / "lake") as first,
+        serving(tmp_path, config, "-b", tmp_path / "other/lake") as second,
+    ):
+        assert first.metric("replicas") == second.metric("replicas") == 1
+        assert second.tables()["t"]["retention"] is None
+        second.settle()
+    assert kept[0].exists()
+
+
 def test_a_table_has_one_job_at_a_time_which_any_replica_can_cancel(tmp_path, state):
     numbered_table(tmp_path / "lake/t", 3)
     config = lake_config(HANDS_OFF, 'lease = "6s"')
@@ -105,7 +119,9 @@ def test_a_replica_that_loses_the_state_stops_its_jobs_and_resumes(tmp_path, pos
     with serving(tmp_path, config, env=held_worker(tmp_path)) as service:
         pid = int(until(lambda: (tmp_path / "pids").exists() and (tmp_path / "pids").read_text()))
         postgres.execute(f"ALTER DATABASE {database} ALLOW_CONNECTIONS false")
-        postgres.execute(f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{database}'")
+        postgres.execute(
+            f"SELECT pg_terminate_backend(pid) FROM pg_stat_activity WHERE datname = '{database}'"
+        )
         until(lambda: not is_running(pid))
         assert service.send("GET", "/healthz").json() == {"status": "state unreachable"}
         service.post("optimize", 503, table="t")

@@ -52,7 +52,8 @@ class Browser:
     def _receive(self) -> dict[str, Any]:
         while b"\0" not in self._unread:
             assert select.select([self._replies], [], [], PATIENCE_SECONDS)[0], "Chromium hangs"
-            assert (piece := os.read(self._replies, 1 << 20)), "Chromium ended"
+            piece = os.read(self._replies, 1 << 20)
+            assert piece, "Chromium ended"
             self._unread += piece
         message, _, self._unread = self._unread.partition(b"\0")
         return dict(json.loads(message))
@@ -69,7 +70,11 @@ class Browser:
 
     def open(self, url: str, width: int = 1400, height: int = 1000) -> None:
         self.call(
-            "Emulation.setDeviceMetricsOverride", width=width, height=height, deviceScaleFactor=1, mobile=False
+            "Emulation.setDeviceMetricsOverride",
+            width=width,
+            height=height,
+            deviceScaleFactor=1,
+            mobile=False,
         )
         self.call("Page.navigate", url=url)
         until(lambda: self.evaluate("location.protocol !== 'about:' && document.readyState === 'complete'"))

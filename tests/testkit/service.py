@@ -122,7 +122,9 @@ class Service:
             self.pass_over(5)
             known = self.get("stats")["complete"]
             due = any(item["due"] for item in self.get("plan")["plan"])
-            return known and not due and not self.metric("jobs_running") and self.metric("jobs_total") == ended
+            return (
+                known and not due and not self.metric("jobs_running") and self.metric("jobs_total") == ended
+            )
 
         until(is_idle)
 
@@ -170,7 +172,9 @@ def lake_config(extra: str = "", settings: str = "") -> str:
 def worker(folder: Path, script: str) -> dict[str, str]:
     """Variables for a worker that first runs these shell commands, in `folder`."""
     path = folder / "worker.sh"
-    path.write_text(f'#!/bin/sh\ncd {shlex.quote(str(folder))}\n{script}\nexec {shlex.quote(str(BINARY))} "$@"\n')
+    path.write_text(
+        f'#!/bin/sh\ncd {shlex.quote(str(folder))}\n{script}\nexec {shlex.quote(str(BINARY))} "$@"\n'
+    )
     path.chmod(0o755)
     return {"LAKETEND_MAINTAIN": str(path)}
 

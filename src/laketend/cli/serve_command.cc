@@ -140,8 +140,8 @@ Command serve_command() {
       .summary = "Keep tables healthy on a schedule, with an HTTP API and a status page",
       .details =
           "Drains pending writes, optimizes and checkpoints every table under -b ROOT, in --catalog, or in "
-          "the "
-          "roots of --config FILE. Deletes only where the configuration or the table has a retention policy.",
+          "the roots of --config FILE. Deletes only where the configuration or the table has a retention "
+          "policy.",
       .parameters = {{"--listen", "HOST:PORT", "Default: 127.0.0.1:7474. Beyond loopback it needs a token"},
                      {"--token-file", "FILE", "The token that requests must bring (default: LAKETEND_TOKEN)"},
                      {"--state", "STATE",

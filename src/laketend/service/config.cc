@@ -131,6 +131,7 @@ Policy read_policy(const Config& config, const TomlValue& table) {
   if (policy.tables.empty())
     section.reject("tables", R"(a policy needs names or patterns, such as tables = ["*"])");
   policy.name = join(policy.tables, ", ");
+  for (const Root& root : config.roots) policy.roots.push_back(root.name);
   for (const Policy& earlier : config.policies) {
     for (const std::string& pattern : policy.tables) {
       const bool shadowed =
@@ -215,14 +216,20 @@ std::optional<ops::TableSource> read_named_root(const std::string& file, std::st
 
 void choose_root(Config& config, ops::TableSource source) {
   if (!source.has_catalog()) source.root = ops::root_location_of(source);
-  std::erase_if(config.roots, [&](const Root& root) {
-    return root.source.root != source.root || !overlap(root.source, source);
+  config.root_is_typed = true;
+  const auto same = std::ranges::find_if(config.roots, [&](const Root& root) {
+    return root.source.root == source.root && overlap(root.source, source);
   });
-  if (!config.roots.empty()) return;
+  if (same != config.roots.end()) {
+    config.roots = std::vector{*same};
+    return;
+  }
   std::string name = source.has_catalog() ? source.catalog_name : std::string(name_of(source.root));
   std::ranges::replace_if(name, std::not_fn(is_name_character), '_');
   if (name.empty()) name = source.has_catalog() ? "catalog" : "root";
-  config.roots.push_back({name, source, default_poll(config, source)});
+  // Under the name of another root it would get that one's policies.
+  while (config.find_root(name) != nullptr) name += '_';
+  config.roots = {{name, source, default_poll(config, source)}};
 }
 
 Address parse_address(std::string_view text) {

@@ -27,6 +27,7 @@ struct Address {
 struct Config {
   std::string file;  // that it was read from, or empty
   std::vector<Root> roots;
+  bool root_is_typed = false;  // and so is the only one
   std::vector<Policy> policies;
 
   Address listen;

@@ -21,6 +21,9 @@ ApiParameter keep() { return {"keep", kInteger, "Keep at least this many version
 ApiParameter older_than() {
   return {"older_than", kText, "Drop only versions older than this, such as 7d", "--older-than"};
 }
+ApiParameter if_policy() {
+  return {"if_policy", kSwitch, "Skip a table that sets no age of its own", "--if-policy"};
+}
 ApiParameter pin_name() { return {"name", kText, "The pin's name", "name", true}; }
 ApiParameter text() { return {"text", kSwitch, "Add the field `text`, with what the command would print"}; }
 ApiParameter verbose() { return {"verbose", kSwitch, "Make that text verbose"}; }
@@ -52,8 +55,7 @@ Parameters for_write() {
 std::vector<Endpoint> maintenance() {
   const std::string retention =
       "files_deleted bytes_freed orphans_deleted oldest_readable_version:string? snapshots_before "
-      "snapshots_after "
-      "versions_expired:array";
+      "snapshots_after versions_expired:array";
   return {
       {"Compact", "POST", "/v1/compact", kJob, "compact",
        "Apply pending writes, so that other engines see them", for_job({}),
@@ -70,15 +72,17 @@ std::vector<Endpoint> maintenance() {
        "method:string target_size files_removed files_added bytes_removed bytes_added rows_rewritten"},
       {"VacuumTable", "POST", "/v1/vacuum", kJob, "vacuum",
        "Keep some hours of history; delete older files and orphans",
-       for_job(
-           {{"retention_hours", kInteger, "Never less than 168", "--retention-hours"}, retain(), dry_run()}),
+       for_job({{"retention_hours", kInteger, "Never less than 168", "--retention-hours"},
+                retain(),
+                if_policy(),
+                dry_run()}),
        retention + " retention_hours"},
       {"ExpireSnapshots", "POST", "/v1/expire", kJob, "expire",
        "Drop old versions and the files that only they reach",
        for_job({older_than(),
                 keep(),
                 retain(),
-                {"if_policy", kSwitch, "Skip a table that sets no age of its own", "--if-policy"},
+                if_policy(),
                 {"report", kSwitch, "Count the metadata files before and after", "--report"},
                 dry_run()}),
        retention + " metadata_files_before metadata_files_after log_after"},

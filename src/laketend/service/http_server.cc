@@ -54,6 +54,10 @@ class ThreadPerConnection final : public httplib::TaskQueue {
   std::list<Connection> connections_;
 };
 
+// After an error the library announces the connection's end, but may read on, and so take the body of a
+// request that it could not parse for a request. A connection has its thread to itself.
+thread_local bool connection_has_failed = false;
+
 Request convert(const httplib::Request& source, const httplib::ContentReader* reader) {
   Request request{.method = source.method, .path = source.path, .peer = source.remote_addr};
   request.query.assign(source.params.begin(), source.params.end());
@@ -132,7 +136,15 @@ int HttpServer::bind() {
 void HttpServer::start(std::function<Response(const Request&)> handle) {
   using Handled = httplib::Server::HandlerResponse;
   httplib::Server& server = *parts_->server;
+  server.set_error_handler(httplib::Server::HandlerWithResponse([](const auto&, auto&) {
+    connection_has_failed = true;
+    return Handled::Unhandled;
+  }));
   server.set_pre_routing_handler([handle](const httplib::Request& request, httplib::Response& response) {
+    if (connection_has_failed) {
+      response.status = httplib::BadRequest_400;
+      return Handled::Handled;
+    }
     const bool routable =
         request.path.size() <= kLongestRoutedPath && request.path.find_first_of("\r\n") == std::string::npos;
     if (request.method == "POST" && routable && httplib::detail::expect_content(request))

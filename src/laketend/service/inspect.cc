@@ -10,6 +10,7 @@
 #include "laketend/ops/pending.h"
 #include "laketend/ops/request.h"
 #include "laketend/service/json.h"
+#include "laketend/table/keyed_table.h"
 #include "laketend/table/retention.h"
 #include "laketend/table/state.h"
 
@@ -25,7 +26,6 @@ namespace {
 
 constexpr size_t kVersionsShown = 8;
 constexpr size_t kPinsShown = 100;
-constexpr std::string_view kKeyProperty = "laketend.primaryKey";
 
 // The parts of a target and its policy that bear on the previews.
 struct Question {
@@ -142,7 +142,8 @@ ops::RetentionOptions retention_in_force(Table& table, const Question& question,
   if (question.preset < 0 && !own.lists_expired_versions) options.preset = ops::RetentionPreset::kExpire;
   facts.retention = ops::preset_name(options.preset);
   // Cleaning the log goes by the table's settings alone, which could undercut what the policy keeps.
-  facts.cleans_log = !options.older_than && !options.keep && options.retain_query.empty();
+  const bool keeps_a_count = options.keep || options.preset == ops::RetentionPreset::kCleanup;
+  facts.cleans_log = !options.older_than && !keeps_a_count && options.retain_query.empty();
   return options;
 }
 
@@ -156,7 +157,8 @@ void inspect_table(Table& table, const Question& question, Facts& facts) {
   try_preview(facts, Task::kCompact, [&] {
     const ops::PendingCount pending = ops::count_pending(table);
     facts.last_segment = pending.last_segment;
-    facts.is_keyed = pending.last_segment > 0 || table.properties().contains(std::string(kKeyProperty));
+    KeyedTable* const keyed = as_keyed(table);
+    facts.is_keyed = pending.last_segment > 0 || (keyed != nullptr && !keyed->key_names().empty());
     return Preview{.has_work = pending.segments > 0, .count = pending.entries};
   });
   try_preview(facts, Task::kOptimize, [&] { return preview_of(ops::optimize(table, question.optimize())); });

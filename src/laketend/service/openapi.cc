@@ -95,8 +95,7 @@ Json describe(const Endpoint& endpoint) {
   if (endpoint.kind == Kind::kJob) responses["202"] = response("Accepted, with wait=false", reference("Job"));
   responses["default"] = response(
       "400 wrong usage, 401 no valid token, 403 not allowed, 404 not found, 409 lost to concurrent writers, "
-      "413 too large, "
-      "422 refused as unsafe or unsupported, 429 overloaded, 500 failed, 503 unavailable",
+      "413 too large, 422 refused as unsafe or unsupported, 429 overloaded, 500 failed, 503 unavailable",
       reference("Error"));
   if (endpoint.id == "GetHealth") operation["security"] = Json::array();
   return operation;

@@ -35,6 +35,7 @@ struct PerTask {
 struct Policy {
   std::string name;                 // its patterns, joined
   std::vector<std::string> tables;  // shell patterns, for NAME or ROOT/NAME
+  std::vector<std::string> roots;   // all that its file names; a pattern that starts with one is for it alone
   PerTask<Schedule> schedules;
 
   ops::OptimizeOptions optimize;

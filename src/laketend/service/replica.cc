@@ -119,8 +119,9 @@ std::string default_state_file(const Config& config) {
   if (folder.empty())
     fail(ErrorKind::kUsage, "there is no home folder for the service's history; pass --state FILE");
   const ops::TableSource& first = config.roots.at(0).source;
-  const std::string identity =
-      config.file.empty() ? first.root + first.catalog + first.catalog_name : normalize_location(config.file);
+  // Services that share a state share out their tables, so those of different roots must not.
+  std::string identity = config.file.empty() ? "" : normalize_location(config.file);
+  if (config.root_is_typed) identity += first.root + first.catalog + first.catalog_name;
   return fmt::format("{}/service-{:08x}.db", normalize_location(folder), crc32(identity));
 }
 

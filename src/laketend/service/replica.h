@@ -60,7 +60,7 @@ class Replica {
   std::chrono::steady_clock::time_point renewed_;
 };
 
-// The SQLite file for a configuration that names no state. Each configuration file or typed root has its own.
+// The SQLite file for a configuration that names no state. Each file and typed root has its own.
 std::string default_state_file(const Config& config);
 
 }  // namespace laketend::service

@@ -139,9 +139,8 @@ Schedule parse_schedule(std::string_view text) {
   }
   if (interval <= Duration::zero()) {
     fail(ErrorKind::kUsage,
-         "'{}' is not a schedule; write auto, never, an interval such as 6h, a cron time such as \"0 2 * * "
-         "*\", "
-         "hourly, nightly, daily, weekly or monthly",
+         "'{}' is not a schedule; write auto, never, an interval such as 6h, a cron time such as "
+         "\"0 2 * * *\", hourly, nightly, daily, weekly or monthly",
          text);
   }
   return {.kind = Kind::kInterval, .interval = interval, .text = spelling};

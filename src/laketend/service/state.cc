@@ -16,8 +16,7 @@ using std::chrono::days;
 
 constexpr std::string_view kJobColumns =
     "id, table_id, operation, origin, reason, replica, state, queued_ms, started_ms, finished_ms, budget, "
-    "bytes, "
-    "exit_status, error, summary";
+    "bytes, exit_status, error, summary";
 constexpr std::string_view kUnfinished = "state IN ('queued', 'running')";
 
 std::string text(int64_t value) { return std::to_string(value); }
@@ -212,14 +211,13 @@ void State::prune(Timestamp now) {
   // Of the samples older than the age, each period keeps its last.
   for (const auto& [age, period] :
        {std::pair<Duration, Duration>{1h, 10min}, {days(1), 2h}, {days(30), days(7)}}) {
-    update(
-        fmt::format(
-            "DELETE FROM laketend_samples WHERE time_ms < $1 AND EXISTS (SELECT 1 FROM laketend_samples "
-            "later "
-            "WHERE later.table_id = laketend_samples.table_id AND later.time_ms > laketend_samples.time_ms "
-            "AND later.time_ms < (laketend_samples.time_ms / {0} + 1) * {0})",
-            period.count()),
-        {text(now - age)});
+    update(fmt::format(
+               "DELETE FROM laketend_samples WHERE time_ms < $1 AND EXISTS (SELECT 1 FROM laketend_samples "
+               "later WHERE later.table_id = laketend_samples.table_id "
+               "AND later.time_ms > laketend_samples.time_ms "
+               "AND later.time_ms < (laketend_samples.time_ms / {0} + 1) * {0})",
+               period.count()),
+           {text(now - age)});
   }
 }
 

@@ -93,6 +93,7 @@ void apply_policy(const Policy& policy, WorkerCall& call) {
       call.command == "vacuum" || call.command == "expire" || call.command == "cleanup";
   if (drops_versions && policy.retention && !policy.retention->retain_query.empty()) {
     call.add_secret("--retain-from", "LAKETEND_JOB_RETAIN_FROM", policy.retention->retain_from);
+    // The line end keeps a query that starts with a comment from being taken for a flag.
     call.add("--retain-query", policy.retention->retain_query + "\n");
   }
 }
@@ -103,8 +104,7 @@ WorkerCall scheduled_call(const Policy& policy, Task task, const std::string& re
   if (task == Task::kCheckpoint && !cleans_log) call.flags.emplace_back("--keep-log");
   if (task == Task::kRetention) {
     // The table may have given up its policy since it was inspected.
-    add_retention_rule(policy.retention.value_or(ops::RetentionOptions{.if_policy = retention == "expire"}),
-                       call);
+    add_retention_rule(policy.retention.value_or(ops::RetentionOptions{.if_policy = true}), call);
   }
   apply_policy(policy, call);
   return call;

@@ -53,6 +53,15 @@ TEST(Policy, ANameBeatsAPatternAndWildcardsSpareTheRootsName) {
   EXPECT_EQ(policy_for(policies, "lagoon", "events").name, "");
 }
 
+TEST(Policy, APatternForOneRootSparesAFolderOfThatNameInAnother) {
+  const std::vector<Policy> policies{
+      {.name = "shop", .tables = {"shop/*", "lake/events", "db/t"}, .roots = {"lake", "shop"}}};
+  EXPECT_EQ(policy_for(policies, "shop", "orders").name, "shop");
+  EXPECT_EQ(policy_for(policies, "lake", "db/t").name, "shop");
+  EXPECT_EQ(policy_for(policies, "lake", "shop/orders").name, "");
+  EXPECT_EQ(policy_for(policies, "lake", "lake/events").name, "");
+}
+
 class Deciding : public testing::Test {
  protected:
   Decision on(Task task) const { return decide({policy, facts, 1min, now, now - 1h, changed}, task, record); }
