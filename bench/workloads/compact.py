@@ -89,7 +89,9 @@ def _latency(settings: Settings) -> list[Figure]:
 
 
 WORKLOADS = [
-    Workload("compact 100,000 upserts, all over 80 files", partial(_against_merge, files=80, share_of_table=1)),
+    Workload(
+        "compact 100,000 upserts, all over 80 files", partial(_against_merge, files=80, share_of_table=1)
+    ),
     Workload("compact 100,000 upserts, all over 2 files", partial(_against_merge, files=2, share_of_table=1)),
     Workload(
         "compact 100,000 upserts, in the newest tenth of 2 files",

@@ -53,7 +53,9 @@ def test_append_only_and_identity_columns(table):
 
 def test_generated_columns_are_computed_or_checked(tmp_path):
     day = Field("day", "date", metadata={"delta.generationExpression": "CAST(ts AS DATE)"})
-    DeltaTable.create(tmp_path, Schema([Field("id", "long"), Field("ts", "timestamp"), day]), partition_by=["day"])
+    DeltaTable.create(
+        tmp_path, Schema([Field("id", "long"), Field("ts", "timestamp"), day]), partition_by=["day"]
+    )
     late = datetime(2026, 3, 4, 23, 59, tzinfo=UTC)
     assert "generated column day" in refusal(tmp_path, {"id": [1], "ts": [late], "day": [date(2026, 3, 5)]})
     upsert(tmp_path, {"id": [1], "ts": [late], "day": [late.date()]}, "--key=id")
@@ -82,7 +84,9 @@ def test_the_change_feed_holds_exactly_the_changes(tmp_path, partition_by):
 def test_pending_writes_follow_added_and_widened_columns(table):
     upsert(table, {"id": [1, 4], "v": ["x", "y"]}, "--key=id")
     delete(table, {"id": [2]})
-    write_deltalake(table, pa.table({"id": pa.array([5], pa.int32()), "n": [7]}), mode="append", schema_mode="merge")
+    write_deltalake(
+        table, pa.table({"id": pa.array([5], pa.int32()), "n": [7]}), mode="append", schema_mode="merge"
+    )
     assert "n" in refusal(table, {"id": [6], "v": ["z"]})
     upsert(table, {"id": [6], "v": ["z"], "n": [8]})
     assert get(table, "id=1") == [{"id": 1, "v": "x", "n": None}]

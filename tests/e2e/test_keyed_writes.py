@@ -87,7 +87,9 @@ KEYS = {
     "int8": pa.array([-128, -1, 0, 1, 127], pa.int8()),
     "long": [-(2**63), -1, 0, 2**53 + 1, 2**63 - 1],
     "double": [float("nan"), float("-inf"), -0.0, 1.5, 1e300],
-    "decimal": pa.array([Decimal(n) / 100 for n in (-(10**24), -1, 7, 10**17 + 1, 10**24)], pa.decimal128(30, 2)),
+    "decimal": pa.array(
+        [Decimal(n) / 100 for n in (-(10**24), -1, 7, 10**17 + 1, 10**24)], pa.decimal128(30, 2)
+    ),
     "date": [date(1, 1, 1), date(1969, 12, 31), date(2026, 1, 1), date(2026, 1, 2), date(9999, 12, 31)],
     "timestamp": [datetime(2026, 1, 1, 0, 0, 0, n, UTC) for n in (1, 2, 999, 1000, 999_999)],
     "binary": [b"", b"\0", b"\0\0", b"\xff", b"\xff\xfe"],
@@ -109,7 +111,9 @@ def test_composite_keys_and_nested_values(table):
     def rows(keys, n):
         columns = {"a b": [key[0] for key in keys], "c.d": [key[1] for key in keys]}
         nested = pa.struct({"list": pa.list_(pa.int64()), "map": pa.map_(pa.string(), pa.int64())})
-        return pa.table(columns | {"v": pa.array([{"list": [n, None], "map": [("k", n)]}] * len(keys), nested)})
+        return pa.table(
+            columns | {"v": pa.array([{"list": [n, None], "map": [("k", n)]}] * len(keys), nested)}
+        )
 
     upsert(table, rows([("ab", "c"), ("a", "bc"), ("", "abc")], 1), "--key=a b", "--key=c.d")
     compact_and_compare(table)
@@ -194,7 +198,9 @@ def test_random_writes_follow_a_model_and_leave_few_files(table, properties):
 
 def test_a_backlog_larger_than_memory(table):
     def rows(ids, v):
-        return pa.table({"id": [f"key-{n:07}" for n in ids], "part": [n % 3 for n in ids], "v": [v * 40] * len(ids)})
+        return pa.table(
+            {"id": [f"key-{n:07}" for n in ids], "part": [n % 3 for n in ids], "v": [v * 40] * len(ids)}
+        )
 
     small = ["--memory-limit", "4MB"]
     write_deltalake(table, rows(range(60_000), "a"), partition_by=["part"])

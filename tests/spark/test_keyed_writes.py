@@ -20,7 +20,9 @@ def test_spark_reads_what_scan_showed_before_the_drain(spark, tmp_path, mapping,
         'delta.enableDeletionVectors' = '{str(masks).lower()}', 'delta.enableChangeDataFeed' = 'true',
         'delta.enableRowTracking' = 'true', 'delta.enableInCommitTimestamps' = 'true')"""
     )
-    spark.sql(f"INSERT INTO {name} SELECT id, struct(md5(string(id))), 'old', DATE '2026-01-01' FROM range(0, 900, 1, 1)")
+    spark.sql(
+        f"INSERT INTO {name} SELECT id, struct(md5(string(id))), 'old', DATE '2026-01-01' FROM range(0, 900, 1, 1)"
+    )
     spark.sql(f"ALTER TABLE {name} ADD CONSTRAINT small CHECK (id < 1000 AND s.a IS NOT NULL)")
     row_ids = f"SELECT id, _metadata.row_id FROM {name} WHERE id BETWEEN 3 AND 899"
     kept_ids = spark_query(spark, row_ids)
@@ -38,7 +40,9 @@ def test_spark_reads_what_scan_showed_before_the_drain(spark, tmp_path, mapping,
     assert actions(tmp_path, "commitInfo")[0]["tags"] == {"delta.rowTracking.preserved": "false"}
     assert_same_rows(spark_read_delta(spark, tmp_path), before)
     assert_same_rows(spark_query(spark, row_ids), kept_ids)
-    assert spark_query(spark, f"SELECT min(id) AS id FROM {name} WHERE label = 'old'")["id"].to_pylist() == [3]
+    assert spark_query(spark, f"SELECT min(id) AS id FROM {name} WHERE label = 'old'")["id"].to_pylist() == [
+        3
+    ]
     feed = spark_query(spark, f"SELECT * FROM table_changes_by_path('{tmp_path}', {head_version(tmp_path)})")
     assert sorted((row["id"], row["_change_type"], row["label"]) for row in feed.to_pylist()) == [
         (0, "update_postimage", "new"),

@@ -73,7 +73,9 @@ def change_metadata(table: Path, fields: Any = None, **properties: str | None) -
     configuration = {
         name: value for name, value in (metadata["configuration"] | changes).items() if value is not None
     }
-    commit(table, [{"metaData": metadata | {"schemaString": json.dumps(schema), "configuration": configuration}}])
+    commit(
+        table, [{"metaData": metadata | {"schemaString": json.dumps(schema), "configuration": configuration}}]
+    )
 
 
 def watermark(table: Path) -> int | None:
