@@ -122,8 +122,8 @@ RestoreResult restore(Table& table, const RestoreOptions& options) {
     restore_head(table, options, result);
   } else {
     restore_earlier(table, options, result);
-    result.indexes = revalidate_indexes(table, result.warnings);
   }
+  result.indexes = revalidate_indexes(table, result.warnings);
   return result;
 }
 
