@@ -155,9 +155,17 @@ Drift Graph::drift_of(const Pin& pin, VersionId head) const {
   // Another program's cleanup may have taken the pinned version, which publishing then makes up for.
   const auto pinned = facts_of(pin.version);
   const uint64_t rows = pinned ? pinned->rows : pin.rows;
-  for (VersionId version = head; version > pin.version; --version) {
+  for (VersionId version = head; version > pin.version;) {
     const auto facts = facts_of(version);
-    if (!facts || !facts->is_compaction || facts->rows != rows) return Drift::kWrites;
+    if (!facts || facts->rows != rows) return Drift::kWrites;
+    // Omnigraph 0.6 undoes a failed write by restoring the pinned version, and leaves that unpublished.
+    if (facts->restores && *facts->restores >= pin.version && *facts->restores < version) {
+      version = *facts->restores;
+    } else if (facts->is_compaction) {
+      --version;
+    } else {
+      return Drift::kWrites;
+    }
   }
   return Drift::kCompaction;
 }
@@ -195,8 +203,11 @@ void Graph::vet_head(const std::string& table, VersionId head) {
 }
 
 std::unique_ptr<Table> Graph::open_member(const Pin& pin, std::vector<Hold> holds) {
+  std::string read_only = why_read_only();
+  if (read_only.empty() && !pin.branch.empty())
+    read_only = fmt::format("main reads it from its branch {}, which Omnigraph never arranges", pin.branch);
   return lance::open(*runtime_, store_, branch_location(pin),
-                     {.read_only = why_read_only(),
+                     {.read_only = std::move(read_only),
                       .count_floor = kFewestVersions,
                       .holds = std::move(holds),
                       .hold_from = pin.version,
@@ -213,9 +224,11 @@ std::string describe_drift(const Member& member) {
                                       member.head, member.pin.version);
   if (member.head < member.pin.version) return gap + "; bring its files back from a backup";
   if (member.drift == Drift::kCompaction) {
-    return gap + ", because a compaction was not published; run optimize, which publishes it";
+    return gap + ", because a compaction or a rollback was not published; run optimize, which publishes it";
   }
-  return gap + ", and what lies between is not just compaction; settle that with `omnigraph repair`";
+  return gap +
+         ", and rows changed in between; unless a write is still in progress, settle that with `omnigraph "
+         "repair`";
 }
 
 void require_in_step(const Member& member, bool allow_compaction) {

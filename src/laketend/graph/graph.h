@@ -22,7 +22,7 @@ constexpr int64_t kFewestVersions = 3;
 // What lies between a table's pin and its head. Omnigraph cannot write a table whose head is ahead.
 enum class Drift : uint8_t {
   kNone,
-  kCompaction,  // and nothing else, so publishing the head changes no row
+  kCompaction,  // or writes that were undone, so publishing the head changes no row
   kWrites,      // or versions that can no longer be told
 };
 

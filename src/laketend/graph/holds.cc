@@ -50,12 +50,15 @@ class Gatherer {
     std::set<std::string> held;
     for (size_t left = 0; left < lineages_.size(); ++left) {
       graph_->runtime().check_cancelled();
-      for (size_t right = left + 1; right < lineages_.size(); ++right) {
+      // A branch's own last commit, which can lag behind its pins, is the base of any that is made from it.
+      for (size_t right = left; right < lineages_.size(); ++right) {
         for (const Commit& base : merge_bases(lineages_[left].second, lineages_[right].second)) {
           if (!held.insert(base.id).second) continue;
+          const std::string name = name_of_branch(lineages_[left].first);
           hold_version(base.branch, base.version,
-                       fmt::format("merge base of {} and {}", name_of_branch(lineages_[left].first),
-                                   name_of_branch(lineages_[right].first)));
+                       left == right ? "last commit of " + name
+                                     : fmt::format("merge base of {} and {}", name,
+                                                   name_of_branch(lineages_[right].first)));
         }
       }
     }
@@ -91,7 +94,16 @@ std::vector<Hold> Holds::of(const Pin& pin) const {
 Holds gather_holds(Graph& graph, std::span<const Hold> retained) {
   Gatherer gatherer(graph);
   gatherer.hold_branch({});
-  for (const std::string& branch : graph.branches()) gatherer.hold_branch(branch);
+  // A branch made meanwhile keeps the pins that its source had then, which we may have read too late to see.
+  std::set<std::string> known;
+  for (bool found_more = true; found_more;) {
+    found_more = false;
+    for (const std::string& branch : graph.branches()) {
+      if (!known.insert(branch).second) continue;
+      gatherer.hold_branch(branch);
+      found_more = true;
+    }
+  }
   gatherer.hold_merge_bases();
 
   const auto hold_or_warn = [&](const std::string& branch, VersionId version, const std::string& reason) {

@@ -1,6 +1,7 @@
 #include "laketend/graph/layout.h"
 
 #include <filesystem>
+#include <optional>
 
 #include "laketend/storage/location.h"
 #include "laketend/storage/store.h"
@@ -23,6 +24,14 @@ std::optional<std::string> graph_above(Store& store, std::string_view location) 
   return std::nullopt;
 }
 
+std::optional<std::string> enclosing_graph(Store& store, const std::string& location) {
+  if (auto root = graph_above(store, location)) return root;
+  if (!is_local(location)) return std::nullopt;
+  std::error_code error;
+  const std::string resolved = std::filesystem::canonical(location, error);
+  return error || resolved == location ? std::nullopt : graph_above(store, resolved);
+}
+
 }  // namespace
 
 // A directory of plain Lance tables can have a `__manifest` too, so that alone is no proof.
@@ -37,12 +46,10 @@ bool is_graph(Store& store, const std::string& location) {
   return has_manifest && has_graph_part;
 }
 
-std::optional<std::string> enclosing_graph(Store& store, const std::string& location) {
-  if (auto root = graph_above(store, location)) return root;
-  if (!is_local(location)) return std::nullopt;
-  std::error_code error;
-  const std::string resolved = std::filesystem::canonical(location, error);
-  return error || resolved == location ? std::nullopt : graph_above(store, resolved);
+std::string why_not_alone(Store& store, const std::string& location) {
+  const std::optional<std::string> root = enclosing_graph(store, location);
+  if (!root) return {};
+  return "it is part of the Omnigraph graph " + *root + ", which pins its versions; name the graph instead";
 }
 
 }  // namespace laketend::graph

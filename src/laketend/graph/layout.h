@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 
@@ -20,7 +19,7 @@ constexpr std::string_view kActorsTable = "_graph_commit_actors.lance";
 
 bool is_graph(Store& store, const std::string& location);
 
-// The root of the graph that a table, or a branch of it, belongs to. Follows links.
-std::optional<std::string> enclosing_graph(Store& store, const std::string& location);
+// Why a table, or a branch of it, may not be changed on its own; empty if it is in no graph. Follows links.
+std::string why_not_alone(Store& store, const std::string& location);
 
 }  // namespace laketend::graph

@@ -124,10 +124,9 @@ CommitOutcome try_to_publish(Graph& graph, Catalog& catalog, bool dry_run, Publi
   publication.version_before = publication.version_after = manifest.version;
   std::vector<Row> rows;
   for (const Member& member : publication.members) {
-    if (member.drift != Drift::kCompaction) continue;
+    if (member.drift != Drift::kCompaction || !member.pin.branch.empty()) continue;
     const Pin* const pin = state.find(member.pin.table);
     if (pin == nullptr || pin->version != member.pin.version) return {.reason = "a pin has moved"};
-    if (!pin->branch.empty()) fail(ErrorKind::kRefused, "main reads {} from a branch", pin->table);
     rows.push_back(pin_row(graph.store(), member));
   }
   if (rows.empty() && manifest.fragments <= 1) return {.status = CommitStatus::kCommitted};
@@ -157,12 +156,13 @@ bool same_pins(const State& left, const State& right) {
 
 CommitOutcome try_to_record(Graph& graph, Catalog& catalog) {
   const State state = catalog.state_of(catalog.read());
-  // Whoever else published that state has recorded it by the time that the graph is quiet.
-  graph.await_quiet();
+  const CommitOutcome done{.status = CommitStatus::kCommitted};
+  // A later writer records its own commit, which may be a merge that ours must not hide.
+  const std::string manifest_table = join_location(graph.root(), kManifestTable);
+  if (!lance::describe_version(graph.store(), manifest_table, state.version).is_ours) return done;
   const Contents table = catalog.commits_table().read();
   const std::vector<Commit> known = catalog.commits_in(table);
   const Commit* const head = head_commit(known);
-  const CommitOutcome done{.status = CommitStatus::kCommitted};
   if (head == nullptr || head->version >= state.version) return done;
   try {
     if (same_pins(catalog.state_of(catalog.read({}, head->version)), state)) return done;

@@ -1,10 +1,13 @@
 #include "laketend/lance/version_facts.h"
 
+#include <utility>
+
 #include <fmt/format.h>
 
 #include "laketend/base/error.h"
 #include "laketend/base/text.h"
 #include "laketend/lance/commit.h"
+#include "laketend/lance/file/wire.h"
 #include "laketend/lance/log.h"
 #include "laketend/lance/refs.h"
 #include "laketend/storage/location.h"
@@ -12,12 +15,23 @@
 namespace laketend::lance {
 namespace {
 
-OperationKind operation_behind(Store& store, const std::string& location, const Manifest& manifest) {
+// Empty if it is gone.
+std::string transaction_behind(Store& store, const std::string& location, const Manifest& manifest) {
   std::optional<std::string> transaction = manifest.transaction;
   if (!transaction && !manifest.transaction_file.empty()) {
     transaction = store.read_if_exists(transaction_location(location, manifest.transaction_file));
   }
-  return transaction ? operation_of(*transaction) : OperationKind::kUnknown;
+  return std::move(transaction).value_or("");
+}
+
+std::optional<VersionId> version_restored_by(std::string_view transaction) {
+  for (const WireField& operation : WireReader(transaction)) {
+    if (operation.number != std::to_underlying(OperationKind::kRestore)) continue;
+    for (const WireField& field : WireReader(operation.bytes())) {
+      if (field.number == 1) return field.int64();
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace
@@ -53,7 +67,10 @@ VersionFacts describe_version(Store& store, const std::string& location, Version
   } catch (const Error&) {
     rethrow_with_context(facts.manifest_location);
   }
-  const OperationKind operation = operation_behind(store, location, manifest);
+  const std::string transaction = transaction_behind(store, location, manifest);
+  const OperationKind operation = operation_of(transaction);
+  facts.restores = version_restored_by(transaction);
+  facts.is_ours = manifest.writer == "laketend";
   facts.is_compaction = operation == OperationKind::kRewrite || operation == OperationKind::kReserveFragments;
   for (const Fragment& fragment : manifest.fragments)
     facts.rows += fragment.physical_rows - fragment.deleted_rows();

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -18,8 +19,10 @@ struct VersionFacts {
   std::string manifest_location;
   uint64_t manifest_size = 0;
   bool has_v2_name = false;
-  uint64_t rows = 0;           // live ones
-  bool is_compaction = false;  // a Rewrite, or the ReserveFragments that comes before one
+  uint64_t rows = 0;                  // live ones
+  bool is_compaction = false;         // a Rewrite, or the ReserveFragments that comes before one
+  std::optional<VersionId> restores;  // the version that it brings back
+  bool is_ours = false;
 };
 
 // Where the versions of a branch are. The main branch has an empty name.

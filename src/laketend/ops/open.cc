@@ -51,8 +51,10 @@ iceberg::CatalogOptions catalog_options(const TableSource& source) {
 std::unique_ptr<Table> open_location(Runtime& runtime, const TableSource& source,
                                      const std::shared_ptr<Store>& store, const std::string& location) {
   if (delta::is_table(*store, location)) return delta::open(runtime, store, location);
-  if (!iceberg::is_table(*store, location))
-    return lance::is_table(*store, location) ? lance::open(runtime, store, location) : nullptr;
+  if (!iceberg::is_table(*store, location)) {
+    if (!lance::is_table(*store, location)) return nullptr;
+    return lance::open(runtime, store, location, {.read_only = graph::why_not_alone(*store, location)});
+  }
   const auto access =
       source.catalog.empty() ? iceberg::PathAccess::kCatalogUnknown : iceberg::PathAccess::kNoCatalog;
   return iceberg::open_table(runtime, store, location, access);
