@@ -67,7 +67,7 @@ def test_a_refused_write_leaves_nothing(table, tmp_path):
     (tmp_path / "notes.txt").write_text("mine")
     assert "other files" in upsert(tmp_path, numbered([1]), "--key=id", status=3)["error"]
 
-    write_deltalake(table, {"id": pa.array([1, 2, 2, 3, 3]), "v": pa.array([None, *"bcde"])})
+    write_deltalake(table, pa.table({"id": [1, 2, 2, 3, 3], "v": [None, *"bcde"]}))
     with unchanged(table):
         assert "--key" in upsert(table, numbered([1]), status=2)["error"]
         assert "id=2; id=3" in upsert(table, numbered([1]), "--key=id", status=3)["error"]
@@ -115,6 +115,7 @@ def test_composite_keys_and_nested_values(table):
             columns | {"v": pa.array([{"list": [n, None], "map": [("k", n)]}] * len(keys), nested)}
         )
 
+    write_deltalake(table, rows([("ab", "c")], 0))
     upsert(table, rows([("ab", "c"), ("a", "bc"), ("", "abc")], 1), "--key=a b", "--key=c.d")
     compact_and_compare(table)
     upsert(table, rows([("a", "bc")], 2))
@@ -191,7 +192,8 @@ def test_random_writes_follow_a_model_and_leave_few_files(table, properties):
         if step % 3 == 2:
             assert scanned(table) == model
             compact_and_compare(table)
-            assert len(live_files(table)) <= (2 if properties else 1)
+            # A masked file stays only while it is twice as large as all the smaller ones.
+            assert len(live_files(table)) <= (3 if properties else 1)
     if not properties:
         assert_nothing_to_optimize(table)
 
