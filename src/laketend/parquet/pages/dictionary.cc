@@ -146,7 +146,8 @@ void Dictionary::intern(PlainValues values, uint32_t* indices) {
 
 size_t max_dictionary_bytes(size_t width) { return width == 0 ? 4 * kMiB : kMiB; }
 
-bool dictionary_pays(size_t width, size_t sampled, size_t distinct, size_t bytes, size_t expected) {
+bool dictionary_pays(size_t width, size_t sampled, size_t distinct, size_t bytes, size_t expected,
+                     double stored_share) {
   if (distinct == 0 || distinct >= sampled) return false;
   // The size of the domain that would give this many distinct values, by bisection.
   auto low = static_cast<double>(distinct);
@@ -162,7 +163,7 @@ bool dictionary_pays(size_t width, size_t sampled, size_t distinct, size_t bytes
   const double with_dictionary = (entries * entry_size) + (values * std::log2(entries + 1) / 8);
   // Indices hardly compress and plain values do, so a narrow win is none.
   return entries * entry_size <= static_cast<double>(max_dictionary_bytes(width)) &&
-         with_dictionary < 0.7 * values * entry_size;
+         with_dictionary < 0.7 * values * entry_size * stored_share;
 }
 
 }  // namespace laketend::parquet

@@ -63,8 +63,10 @@ class Dictionary {
 };
 
 // Judges from a sample of a column, with `distinct` entries of `bytes` in all among `sampled` values,
-// whether a dictionary for `expected` values would be small enough and save space.
-bool dictionary_pays(size_t width, size_t sampled, size_t distinct, size_t bytes, size_t expected);
+// whether a dictionary for `expected` values would be small enough and save space. Without one they take
+// `stored_share` of their plain size.
+bool dictionary_pays(size_t width, size_t sampled, size_t distinct, size_t bytes, size_t expected,
+                     double stored_share = 1);
 
 // Beyond this, a chunk goes on without its dictionary. Strings gain more from one, and so may keep a larger.
 size_t max_dictionary_bytes(size_t width);

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "laketend/base/error.h"
 #include "laketend/parquet/pages/dictionary_feed.h"
 
 namespace laketend::parquet {
@@ -30,6 +31,33 @@ bool counts_up_from(std::span<const uint32_t> indices, uint32_t first) {
   uint32_t differences = 0;
   for (uint32_t i = 0; i < indices.size(); ++i) differences |= indices[i] ^ (first + i);
   return differences == 0;
+}
+
+// A writer may have found no use for a dictionary in a small file, although values recur across many.
+bool dictionary_beats_copying(const Leaf& leaf, std::span<ChunkReader> sources, Codec codec, size_t values) {
+  constexpr size_t kLargestSample = 8192;
+  const auto starts_copyable = [&](const ChunkReader& source) {
+    return !source.data_pages().empty() && is_worth_copying(source, 0, codec);
+  };
+  const auto source = std::ranges::find_if(sources, starts_copyable);
+  if (source == sources.end() || leaf.type == PhysicalType::kBoolean) return false;
+  PlainValues all;
+  try {
+    all = source->decode(0).values;
+  } catch (const Error&) {
+    return true;  // The merge then meets the same damage, and knows the name of the file.
+  }
+  if (all.count < kSmallestSample) return false;
+  const PlainValues sample = PlainValues::checked(all.bytes, std::min(all.count, kLargestSample), leaf.width);
+  Dictionary dictionary(leaf.width);
+  std::vector<uint32_t> indices(sample.count);
+  dictionary.intern(sample, indices.data());
+  // Values that recur only beside each other would look like a small domain.
+  const size_t runs = indices.size() - std::ranges::unique(indices).size();
+  const PlainValues entries = dictionary.values();
+  const auto stored = static_cast<double>(source->data_pages().front().body.size());
+  return dictionary_pays(leaf.width, runs, entries.count, entries.bytes.size(), values,
+                         stored / static_cast<double>(all.bytes.size()));
 }
 
 class Merger {
@@ -165,7 +193,7 @@ std::optional<EncodedChunk> splice_chunk(ChunkReader& source, Codec codec) {
   return copy;
 }
 
-DictionaryUse choose_dictionary_use(const Leaf& leaf, std::span<const ChunkReader> sources, Codec codec) {
+DictionaryUse choose_dictionary_use(const Leaf& leaf, std::span<ChunkReader> sources, Codec codec) {
   size_t values = 0;
   size_t copyable = 0;
   size_t sampled = 0;
@@ -188,7 +216,8 @@ DictionaryUse choose_dictionary_use(const Leaf& leaf, std::span<const ChunkReade
       sample = dictionary->header;
     }
   }
-  if (copyable > values / 2) return DictionaryUse::kNo;
+  if (copyable > values / 2)
+    return dictionary_beats_copying(leaf, sources, codec, values) ? DictionaryUse::kYes : DictionaryUse::kNo;
   if (sampled < kSmallestSample) return DictionaryUse::kOnTrial;
   const bool pays = dictionary_pays(leaf.width, sampled, sample.values, sample.uncompressed_size, values);
   return pays ? DictionaryUse::kYes : DictionaryUse::kNo;

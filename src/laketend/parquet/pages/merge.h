@@ -12,8 +12,8 @@ namespace laketend::parquet {
 // Copies a chunk's pages as they are, if they are fit to be.
 std::optional<EncodedChunk> splice_chunk(ChunkReader& source, Codec codec);
 
-// Whether chunks that are about to be merged should start with a dictionary, going by their page headers.
-DictionaryUse choose_dictionary_use(const Leaf& leaf, std::span<const ChunkReader> sources, Codec codec);
+// Whether chunks that are about to be merged should start with a dictionary. Decodes one page at most.
+DictionaryUse choose_dictionary_use(const Leaf& leaf, std::span<ChunkReader> sources, Codec codec);
 
 // Appends a chunk's values, reusing its compressed bytes where they make good pages.
 void merge_chunk(ChunkReader& source, ChunkBuilder& builder, PageScratch& scratch);

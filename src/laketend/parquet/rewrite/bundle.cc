@@ -90,7 +90,7 @@ class Bundle::UnitEncoder {
     }
   }
 
-  ChunkOptions options_for(size_t i) const {
+  ChunkOptions options_for(size_t i) {
     ChunkOptions options{.codec = codec_,
                          .dictionary = choose_dictionary_use(leaves_[i], readers_[i], codec_)};
     for (const Piece& piece : pieces_) {
