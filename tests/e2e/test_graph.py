@@ -91,7 +91,10 @@ def test_trap_19_optimize_publishes_in_one_commit(graph, release):
 
     *earlier, ours = commits(graph)
     assert earlier == old_commits
-    assert (ours["manifest_version"], ours["parent_commit_id"]) == (version + 1, earlier[-1]["graph_commit_id"])
+    assert (ours["manifest_version"], ours["parent_commit_id"]) == (
+        version + 1,
+        earlier[-1]["graph_commit_id"],
+    )
     new_rows = manifest_rows(graph)
     assert all(row in new_rows for row in old_rows if row["object_type"] != "graph_head")
     heads = [json.loads(row["metadata"]) for row in new_rows if row["object_type"] == "graph_head"]
@@ -127,7 +130,9 @@ def test_trap_20_retention_keeps_what_branches_pin(graph, command):
     (merge,) = (commit for commit in commits(graph, "synced") if commit["merged_parent_commit_id"])
     (base,) = (c for c in commits(graph) if c["graph_commit_id"] == merge["merged_parent_commit_id"])
     base_pins, base_rows = (read(graph, version=base["manifest_version"]) for read in (pins, read_graph))
-    untouched = {name: hash for name, hash in fingerprint(graph).items() if name[0] == "_" or "/tree/" in name}
+    untouched = {
+        name: hash for name, hash in fingerprint(graph).items() if name[0] == "_" or "/tree/" in name
+    }
     laketend("optimize", graph)
     files = fingerprint(graph)
 
@@ -153,14 +158,16 @@ def test_trap_20_retention_keeps_what_branches_pin(graph, command):
 def test_a_preview_names_the_files_that_go(graph):
     with unchanged(graph):
         preview = laketend("cleanup", graph, "--keep", 3)
-    reasons = {kept["reason"] for kept in by_table(preview)["edge:WorksAt"]["versions_kept"]}
+    reasons = {kept["reason"] for kept in by_table(preview)["node:Person"]["versions_kept"]}
     assert {"graph branch lazy", "merge base of main and synced"} <= reasons
     files = fingerprint(graph)
     laketend("cleanup", graph, "--keep", 3, "--confirm")
     assert preview["files"] == sorted(f"{graph}/{name}" for name in files.keys() - fingerprint(graph).keys())
 
 
-@pytest.mark.parametrize(("command", "kept"), [(["cleanup", "--confirm"], 10), (["vacuum"], 3), (["expire"], 3)])
+@pytest.mark.parametrize(
+    ("command", "kept"), [(["cleanup", "--confirm"], 10), (["vacuum"], 3), (["expire"], 3)]
+)
 def test_default_counts(newest, command, kept):
     laketend("optimize", newest)
     shutil.rmtree(newest / "__manifest/_refs/branches")
@@ -212,12 +219,30 @@ def test_an_unpublished_write_is_never_published(graph):
     assert drift(graph) == {"node:Company": 1} and read_branches(graph) == before
 
 
+@pytest.mark.parametrize("back", [0, 1])
+def test_a_rollback_is_published_only_if_it_restored_the_pinned_version(graph, back):
+    before, pin = read_branches(graph), pins(graph)["node:Company"]
+    if back:  # the same number of rows, so that only the version tells them apart
+        pin.open().update({"name": "'changed'"}, "name = 'c1'")
+    else:
+        lance.dataset(pin.path).delete("name = 'c1'")
+    lance.dataset(pin.path).delete("name = 'c2'")
+    lance.dataset(pin.path, version=pin.version + back).restore()
+    laketend("optimize", graph, status=3 if back else 0)
+    assert drift(graph) == ({"node:Company": 3} if back else {}) and read_branches(graph) == before
+
+
 def test_a_publication_that_the_history_lacks_is_recorded_by_the_next_run(tmp_path):
     graph = unpack("0.6.1", tmp_path / "g")
     saved = shutil.copytree(graph / "_graph_commits.lance", tmp_path / "saved")
     version = laketend("optimize", graph)["version_after"]
     shutil.rmtree(graph / "_graph_commits.lance")
     saved.rename(graph / "_graph_commits.lance")
+    # A branch made now would take the last recorded commit for its merge base.
+    recorded = commits(graph)[-1]["manifest_version"]
+    preview = by_table(laketend("cleanup", graph, "--keep", 3))["edge:WorksAt"]
+    kept = {int(kept["version"]): kept["reason"] for kept in preview["versions_kept"]}
+    assert kept[pins(graph, version=recorded)["edge:WorksAt"].version] == "last commit of main"
     assert laketend("optimize", graph)["version_after"] == version
     assert commits(graph)[-1]["manifest_version"] == int(version)
 

@@ -192,7 +192,9 @@ def test_tables_are_rewritten_together_and_before_any_is_committed(site, variabl
 
     site.proxy.rule = rule
     site.laketend("optimize", env=variable)
-    steps = [step for request in site.proxy.seen for step in (TABLE_DATA, TABLE_COMMIT) if matches(step, request)]
+    steps = [
+        step for request in site.proxy.seen for step in (TABLE_DATA, TABLE_COMMIT) if matches(step, request)
+    ]
     assert steps == sorted(steps, key=TABLE_COMMIT.__eq__) and len(set(writers)) == 4
     assert not variable or writers == sorted(writers, key=writers.index)
 
@@ -207,6 +209,20 @@ def test_the_next_run_finishes_a_cleanup_that_was_killed(site, number):
     site.laketend(*CLEANUP)
     site.verified_copy()
     assert doomed and not doomed & site.minio.objects(site.url).keys()
+
+
+def test_a_branch_that_appears_while_cleanup_reads_the_others_keeps_its_versions(site):
+    ref = f"{site.url}/__manifest/_refs/branches/lazy.json"
+    body = site.minio.call("GET", ref)
+    site.minio.call("DELETE", ref)
+
+    def appear(request, forward):
+        site.minio.put(ref, body)
+        return forward(request)
+
+    site.at(r"GET .*/__manifest/tree/synced/", 1, appear)
+    assert site.laketend(*CLEANUP)["files_deleted"] > 0
+    site.verified_copy()
 
 
 @pytest.mark.parametrize("unreadable", ["/__manifest/tree/lazy/", "/__manifest/_refs/branches/"])

@@ -16,7 +16,7 @@ from testkit.proxy import Proxy, pass_on
 
 QUERIES = [
     'match { $p: Person { name: "p4" } } return { $p.age, $p.tags }',
-    'match { $p: Person $p.age > 30 } return { $p.name }',
+    "match { $p: Person $p.age > 30 } return { $p.name }",
     'match { $p: Person search($p.bio, "chess") } return { $p.name }',
     'match { $p: Person { name: "p12" } $p knows $f } return { $f.name }',
     "match { $p: Person $p worksAt $c } return { $p.name, $c.name }",

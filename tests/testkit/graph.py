@@ -14,7 +14,7 @@ from typing import Any
 
 import lance
 
-from testkit.omnigraph import FIXTURES
+from testkit.omnigraph import BIRTHPLACE, FIXTURES
 from testkit.rows import rows
 
 STAMP_KEY = "omnigraph:internal_schema_version"
@@ -75,7 +75,7 @@ def unpack(release: str, root: Path, age: timedelta = timedelta(days=30), at: st
     """A copy of that release's fixture, all written `age` ago, which works at `at` or else where it is."""
     with tarfile.open(FIXTURES / f"omnigraph-{release}.tar.xz") as archive:
         archive.extractall(root, filter="data")
-    relocate(root, f"/srv/graphs/omnigraph-{release}", at or str(root))
+    relocate(root, f"{BIRTHPLACE}/omnigraph-{release}", at or str(root))
     written = int(time.time() - age.total_seconds())
     _edit_manifests(root, {_TIMESTAMP: lambda _: b"\x08" + _varint(written)})
     for path in root.rglob("*"):

@@ -1,6 +1,8 @@
-"""Drives the real Omnigraph command line, and makes the graphs in tests/fixtures/graphs/ with it.
+"""Drives the real Omnigraph command line.
 
-PYTHONPATH=.:tests python -m testkit.omnigraph PROGRAM /srv/graphs
+This remakes the graphs in tests/fixtures/graphs/ with each program, then runs every graph test:
+
+    PYTHONPATH=.:tests python -m testkit.omnigraph PROGRAM...
 """
 
 import json
@@ -16,6 +18,8 @@ from pathlib import Path
 from typing import Any
 
 FIXTURES = Path(__file__).resolve().parents[1] / "fixtures/graphs"
+# A graph records its own path, so the fixtures are made at one that says nothing about the machine.
+BIRTHPLACE = Path("/srv/graphs")
 PROGRAMS_VARIABLE = "LAKETEND_OMNIGRAPH"
 BRANCHES = ["main", "lazy", "team/forked", "nested", "synced"]
 
@@ -150,19 +154,28 @@ def fill(graph: Omnigraph) -> None:
 
 
 def _without_owner(entry: tarfile.TarInfo) -> tarfile.TarInfo:
-    return entry.replace(uid=0, gid=0, uname="", gname="", mtime=0)
+    return entry.replace(uid=0, gid=0, uname="", gname="", mtime=0, deep=False)
 
 
-def main(program: Path, folder: Path) -> None:
-    """A graph records its own path, so `folder` should say nothing about the machine."""
-    name = f"omnigraph-{Omnigraph(program, '').release}"
-    (folder / name).mkdir(parents=True)
-    fill(Omnigraph(program, str(folder / name)))
-    FIXTURES.mkdir(exist_ok=True)
-    with tarfile.open(FIXTURES / f"{name}.tar.xz", "w:xz") as archive:
-        archive.add(folder / name, ".", filter=_without_owner)
-    shutil.rmtree(folder / name)
+def make_fixture(program: Path) -> None:
+    root = BIRTHPLACE / f"omnigraph-{Omnigraph(program, '').release}"
+    root.mkdir(parents=True)
+    try:
+        fill(Omnigraph(program, str(root)))
+        FIXTURES.mkdir(exist_ok=True)
+        with tarfile.open(FIXTURES / f"{root.name}.tar.xz", "w:xz") as archive:
+            archive.add(root, ".", filter=_without_owner)
+    finally:
+        shutil.rmtree(root)
+
+
+def main(paths: list[Path]) -> int:
+    for program in paths:
+        make_fixture(program)
+    tests = sorted((FIXTURES.parents[1] / "e2e").glob("test_graph*.py"))
+    env = os.environ | {PROGRAMS_VARIABLE: ":".join(map(str, paths))}
+    return subprocess.run([sys.executable, "-m", "pytest", "-q", *tests], env=env).returncode
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]).resolve(), Path(sys.argv[2]))
+    sys.exit(main([Path(path).resolve() for path in sys.argv[1:]]) if sys.argv[1:] else __doc__)

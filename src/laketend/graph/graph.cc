@@ -227,7 +227,8 @@ std::string describe_drift(const Member& member) {
     return gap + ", because a compaction or a rollback was not published; run optimize, which publishes it";
   }
   return gap +
-         ", and rows changed in between; unless a write is still in progress, settle that with `omnigraph "
+         ", and rows may differ between them; unless a write is still in progress, settle that with "
+         "`omnigraph "
          "repair`";
 }
 

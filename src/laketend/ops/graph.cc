@@ -73,6 +73,7 @@ std::optional<Error> worst_failure(std::span<const Report> tables) {
 // As on a table, a step that is refused leaves the next to run.
 MaintainResult maintain_graph(graph::Graph& graph, const MaintainOptions& options,
                               std::vector<Report>& tables) {
+  require_enough_versions(options.retention);
   MaintainResult result;
   result.dry_run = options.dry_run;
   result.optimize = optimize_graph(graph, {.dry_run = options.dry_run}, tables);

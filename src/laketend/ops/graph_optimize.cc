@@ -51,8 +51,9 @@ void tell_of_publication(const graph::Publication& publication, Report& table) {
   if (member->drift == graph::Drift::kWrites) {
     table.error.emplace(ErrorKind::kRefused, graph::describe_drift(*member));
   } else if (member->drift == graph::Drift::kCompaction && member->pin.version < result->version_before) {
-    result->warnings.push_back(fmt::format("{} an earlier compaction that had been left unpublished",
-                                           result->dry_run ? "would publish" : "published"));
+    result->warnings.push_back(
+        fmt::format("{} an earlier compaction or rollback that had been left unpublished",
+                    result->dry_run ? "would publish" : "published"));
     result->version_before = member->pin.version;
   }
 }

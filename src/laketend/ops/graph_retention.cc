@@ -43,16 +43,20 @@ RetentionResult total_of(std::span<const Report> tables, bool report) {
 
 }  // namespace
 
-// The pins are read once. Whatever is pinned later is at or after main's pin, from which on everything is
-// kept, or comes from a branch whose pins are kept.
-RetentionResult retain_graph(graph::Graph& graph, const RetentionOptions& options, bool follows_optimize,
-                             std::vector<Report>& tables) {
+void require_enough_versions(const RetentionOptions& options) {
   if (options.keep && *options.keep < graph::kFewestVersions) {
     fail(ErrorKind::kRefused,
          "a graph keeps at least {} versions of each table, which its recovery may need; "
          "raise --keep",
          graph::kFewestVersions);
   }
+}
+
+// The pins are read once. Whatever is pinned later is at or after main's pin, from which on everything is
+// kept, or comes from a branch whose pins are kept.
+RetentionResult retain_graph(graph::Graph& graph, const RetentionOptions& options, bool follows_optimize,
+                             std::vector<Report>& tables) {
+  require_enough_versions(options);
   const std::vector<graph::Member> members = graph.survey(/*wait=*/true);
   try {
     for (const auto& member : members) graph::require_in_step(member, follows_optimize && options.dry_run);

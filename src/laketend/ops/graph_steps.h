@@ -14,6 +14,8 @@ namespace laketend::ops {
 OptimizeResult optimize_graph(graph::Graph& graph, const OptimizeOptions& options,
                               std::vector<Report>& tables);
 
+// Refuses a typed count below the graph's floor.
+void require_enough_versions(const RetentionOptions& options);
 // In a preview, `follows_optimize` says that unpublished compactions would have been published by then.
 RetentionResult retain_graph(graph::Graph& graph, const RetentionOptions& options, bool follows_optimize,
                              std::vector<Report>& tables);
