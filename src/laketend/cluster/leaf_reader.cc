@@ -8,6 +8,7 @@
 #include "laketend/base/error.h"
 #include "laketend/base/runtime.h"
 #include "laketend/base/text.h"
+#include "laketend/parquet/decode/shared_prefixes.h"
 #include "laketend/parquet/pages/chunk_builder.h"
 #include "laketend/parquet/pages/chunk_reader.h"
 #include "laketend/parquet/write/shredder.h"
@@ -107,6 +108,8 @@ class RowGroupReader {
 
   void read() {
     if (std::cmp_equal(input_.file.deleted_rows(group_), group_.rows)) return;
+    for (size_t leaf = 0; leaf < group_.chunks.size(); ++leaf)
+      prefix_bytes_.push_back(parquet::shared_prefix_bytes(input_.file, group_, leaf));
     const bool is_held = held_size() <= shared_.largest_held;
     if (is_held) load();
     const std::vector<Field>& fields = shared_.layout.spec().schema.fields;
@@ -131,6 +134,7 @@ class RowGroupReader {
   uint64_t held_size() const {
     uint64_t uncompressed = 0;
     for (const parquet::ChunkMeta& chunk : group_.chunks) uncompressed += chunk.uncompressed_size;
+    for (const uint64_t bytes : prefix_bytes_) uncompressed += bytes;
     return std::max(group_.stored_size, uncompressed / 2) +
            (input_.file.deleted_rows(group_) * sizeof(uint64_t));
   }
@@ -152,12 +156,13 @@ class RowGroupReader {
   }
 
   void open_cursor(size_t leaf) {
-    const parquet::ChunkMeta& meta = group_.chunks[input_.sources[leaf].leaf.value()];
+    const size_t stored = input_.sources[leaf].leaf.value();
+    const parquet::ChunkMeta& meta = group_.chunks[stored];
     const parquet::SourceChunk chunk{.meta = &meta, .pages = loaded_.at(meta.pages), .deleted = deleted_};
     in_leaf(leaf, [&] {
       cursors_[leaf] = std::make_unique<PageCursor>(leaves_[leaf], chunk, shared_.codebooks[leaf]);
     });
-    cursors_size_ += cursors_[leaf]->size();
+    cursors_size_ += cursors_[leaf]->size() + prefix_bytes_[stored];
   }
 
   void add(const arrow::RecordBatch& batch) {
@@ -191,6 +196,7 @@ class RowGroupReader {
   const std::vector<parquet::Leaf>& leaves_;
   parquet::LoadedRanges loaded_;
   std::vector<uint64_t> deleted_;
+  std::vector<uint64_t> prefix_bytes_;                // for each stored leaf
   std::vector<std::unique_ptr<PageCursor>> cursors_;  // null for a leaf that comes through Arrow
   uint64_t cursors_size_ = 0;
   std::vector<int> batch_columns_;  // where each column is in the batches, if it is

@@ -11,6 +11,7 @@
 
 #include "laketend/base/raw_vector.h"
 #include "laketend/parquet/arrow_status.h"
+#include "laketend/parquet/decode/shared_prefixes.h"
 #include "laketend/parquet/format/compression.h"
 #include "laketend/parquet/format/page.h"
 #include "laketend/parquet/format/writer_quirks.h"
@@ -167,6 +168,7 @@ void ArrowFile::read(size_t row_group, const std::vector<int>& leaves, const Loa
   bool streaming = false;
   for (const int leaf : leaves) {
     decoded_size += checked_decoded_size(source_, group.chunks[leaf], ranges);
+    decoded_size += shared_prefix_bytes(source_, group, leaf);
     streaming |= ranges.find(group.chunks[leaf].pages) == nullptr;
   }
 

@@ -3,12 +3,14 @@
 #include <algorithm>
 
 #include "laketend/base/error.h"
+#include "laketend/parquet/format/page.h"
 #include "laketend/parquet/format/thrift.h"
 
 namespace laketend::parquet {
 namespace {
 
 constexpr int64_t kMaxCount = int64_t{1} << 48;
+constexpr auto kDeltaByteArray = static_cast<int64_t>(Encoding::kDeltaByteArray);
 
 [[noreturn]] void damaged(std::string_view why) {
   fail(ErrorKind::kCorrupt, "the Parquet footer is damaged: {}", why);
@@ -35,12 +37,22 @@ ChunkStatistics read_statistics(ThriftReader& in) {
   return statistics;
 }
 
+// Only a hint, so a senseless one is no damage.
+std::optional<uint64_t> read_string_bytes(ThriftReader& in) {
+  int64_t bytes = -1;
+  in.read_struct([&](int id) {
+    if (id == 1) bytes = in.read_integer();
+  });
+  return bytes > 0 && bytes <= kMaxCount ? std::optional<uint64_t>(bytes) : std::nullopt;
+}
+
 void read_column(ThriftReader& in, ChunkMeta& chunk) {
   int64_t type = -1;
   int64_t codec = -1;
   uint64_t dictionary_offset = 0;
   in.read_struct([&](int id) {
     if (id == 1) type = in.read_integer();
+    if (id == 2) in.read_list([&] { chunk.shares_prefixes |= in.read_integer() == kDeltaByteArray; });
     if (id == 4) codec = in.read_integer();
     if (id == 5) chunk.values = read_count(in);
     if (id == 6) chunk.uncompressed_size = read_count(in);
@@ -50,6 +62,7 @@ void read_column(ThriftReader& in, ChunkMeta& chunk) {
     if (id == 12) chunk.statistics = read_statistics(in);
     if (id == 14) chunk.bloom_filter.offset = in.read_integer();
     if (id == 15) chunk.bloom_filter.length = in.read_integer();
+    if (id == 16) chunk.string_bytes = read_string_bytes(in);
   });
   if (type < 0 || type > static_cast<int>(PhysicalType::kFixedLength)) damaged("a column has no known type");
   if (codec < 0 || codec > static_cast<int>(Codec::kLz4)) damaged("a column has no known codec");

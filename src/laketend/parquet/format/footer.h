@@ -32,8 +32,10 @@ struct ChunkStatistics {
 struct ChunkMeta {
   PhysicalType type{};
   Codec codec{};
+  bool shares_prefixes = false;  // some pages are DELTA_BYTE_ARRAY
   int64_t values = 0;
   uint64_t uncompressed_size = 0;
+  std::optional<uint64_t> string_bytes;  // of its byte arrays once decoded; newer writers record it
   ByteRange pages;
   ChunkStatistics statistics;
   ByteRange column_index;  // empty if absent

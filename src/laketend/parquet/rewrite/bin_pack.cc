@@ -2,6 +2,7 @@
 #include <deque>
 
 #include "laketend/base/runtime.h"
+#include "laketend/parquet/decode/shared_prefixes.h"
 #include "laketend/parquet/rewrite.h"
 #include "laketend/parquet/rewrite/packed_output.h"
 #include "laketend/parquet/write/row_group_encoder.h"
@@ -46,6 +47,18 @@ uint64_t size_in(std::optional<Codec> codec, const RowGroupMeta& group) {
     size += codec && codec != chunk.codec ? std::max(chunk.pages.length, recompressed) : chunk.pages.length;
   }
   return size;
+}
+
+// Pages are decoded whole, and written without shared prefixes. The usual short ones are left out, since
+// counting them would have sound row groups streamed instead of copied.
+uint64_t long_prefix_bytes(const SourceFile& file, const RowGroupMeta& group) {
+  constexpr uint64_t kUsualGrowth = 16;
+  uint64_t total = 0;
+  for (size_t leaf = 0; leaf < group.chunks.size(); ++leaf) {
+    const uint64_t bytes = shared_prefix_bytes(file, group, leaf);
+    if (bytes > kUsualGrowth * group.chunks[leaf].uncompressed_size) total += bytes;
+  }
+  return total;
 }
 
 // Reading, encoding and writing overlap: while the pool encodes one bundle, this thread writes the one before
@@ -96,9 +109,10 @@ class BinPacker {
     for (size_t i = 0; i < row_groups.size(); ++i) {
       const int64_t live_rows =
           row_groups[i].rows - static_cast<int64_t>(input->file.deleted_rows(row_groups[i]));
-      if (live_rows > 0)
-        add_piece(
-            {input, i, live_rows, size_in(task_.output.codec, row_groups[i]), std::exchange(first, false)});
+      if (live_rows <= 0) continue;
+      const uint64_t size =
+          size_in(task_.output.codec, row_groups[i]) + long_prefix_bytes(input->file, row_groups[i]);
+      add_piece({input, i, live_rows, size, std::exchange(first, false)});
     }
   }
 
