@@ -80,23 +80,38 @@ void StagedOptimize::stage() {
 
 OptimizeResult StagedOptimize::commit(int most_plans) {
   for (int plans = 1; edit_; ++plans) {
-    const RewriteEdit edit = *std::exchange(edit_, std::nullopt);
-    const CommitOutcome outcome = commit_or_discard(*table_, edit);
-    const bool rejected = outcome.status == CommitStatus::kRejected;
-    if (!rejected) {
-      committed_ = true;
-      record_commit(edit, outcome, result_);
-      record_chunks(chunks_, result_);
-    }
-    if (plans < most_plans && (rejected ? outcome.replan : leaves_remainders_)) {
-      table_->refresh();
-      stage();
-    } else if (!committed_) {
-      fail(ErrorKind::kConflict,
-           "lost to a concurrent writer: {}; nothing was changed, so run optimize again", outcome.reason);
+    try {
+      commit_round(plans < most_plans);
+    } catch (...) {
+      if (!committed_) throw;
+      rethrow_with_context(fmt::format("version {} replaced {} and stands, but the round after it failed",
+                                       result_.version_after.value_or(0),
+                                       count_of(result_.files_removed, "file")));
     }
   }
   return result_;
+}
+
+void StagedOptimize::commit_round(bool may_plan_again) {
+  const RewriteEdit edit = *std::exchange(edit_, std::nullopt);
+  const CommitOutcome outcome = commit_or_discard(*table_, edit);
+  const bool rejected = outcome.status == CommitStatus::kRejected;
+  if (!rejected) {
+    committed_ = true;
+    record_commit(edit, outcome, result_);
+    record_chunks(chunks_, result_);
+  }
+  if (may_plan_again && (rejected ? outcome.replan : leaves_remainders_)) {
+    table_->refresh();
+    stage();
+  } else if (!committed_) {
+    fail(ErrorKind::kConflict, "lost to a concurrent writer: {}; nothing was changed, so run optimize again",
+         outcome.reason);
+  } else if (rejected) {
+    int64_t files = 0;
+    for (const Replacement& group : edit.groups) files += std::ssize(group.inputs);
+    warn_of_files_left(files, outcome.reason, result_);
+  }
 }
 
 OptimizeResult optimize(Table& table, const OptimizeOptions& options) {

@@ -95,9 +95,12 @@ void record_commit(const RewriteEdit& edit, const CommitOutcome& outcome, Optimi
     }
   }
   add_warnings(result, outcome.warnings);
-  if (files_left == 0) return;
+  if (files_left > 0) warn_of_files_left(files_left, outcome.reason, result);
+}
+
+void warn_of_files_left(int64_t files, const std::string& conflict, OptimizeResult& result) {
   result.warnings.push_back(fmt::format("left {} for the next run, because of a concurrent writer: {}",
-                                        count_of(files_left, "file"), outcome.reason));
+                                        count_of(files, "file"), conflict));
 }
 
 void record_chunks(const parquet::PathCounts& chunks, OptimizeResult& result) {

@@ -24,4 +24,6 @@ CommitOutcome commit_edit(Table& table, const RewriteEdit& edit);
 void record_commit(const RewriteEdit& edit, const CommitOutcome& outcome, OptimizeResult& result);
 void record_chunks(const parquet::PathCounts& chunks, OptimizeResult& result);
 
+void warn_of_files_left(int64_t files, const std::string& conflict, OptimizeResult& result);
+
 }  // namespace laketend::ops

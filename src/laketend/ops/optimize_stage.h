@@ -22,6 +22,7 @@ class StagedOptimize {
 
  private:
   void stage();
+  void commit_round(bool may_plan_again);
 
   Table* table_;
   const OptimizeOptions* options_;
