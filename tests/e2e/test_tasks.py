@@ -6,18 +6,22 @@ from datetime import date, datetime, timedelta
 from decimal import Decimal
 from itertools import count
 from pathlib import Path
+from uuid import uuid4
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable, write_deltalake
 from pyiceberg.types import StringType
 
 from testkit import age_files, assert_same_rows, laketend, laketend_all, run, unchanged
 from testkit.commands import numbered_table
-from testkit.delta import actions, append_each, read_delta
+from testkit.delta import actions, append_each, commit, read_delta
 from testkit.delta_stats import assert_true_delta_statistics
+from testkit.handmade import add_action, metadata_action, protocol_action
 from testkit.iceberg import events, sql_warehouse
 from testkit.optimized import assert_nothing_to_optimize
+from testkit.program import REPOSITORY
 
 
 class Steps:
@@ -175,6 +179,25 @@ def test_a_table_that_was_made_anew_takes_no_old_work(table, steps):
     steps.commit(result, status=4)
 
 
+def test_a_new_table_with_the_same_file_names_takes_no_old_work(tmp_path, steps):
+    def make_table(first):
+        table = tmp_path / "converted"
+        shutil.rmtree(table / "_delta_log", ignore_errors=True)
+        parts = {table / f"part-{n}.parquet": pa.table({"id": [first + n]}) for n in range(2)}
+        metadata = metadata_action(pa.schema({"id": pa.int64()}))
+        metadata["metaData"]["id"] = str(uuid4())
+        commit(table, [protocol_action(), metadata])
+        for path, rows in parts.items():
+            pq.write_table(rows, path)
+        commit(table, [add_action(table, path) for path in parts])
+        return table
+
+    result = steps.run(*steps.plan(make_table(10)))
+    table = make_table(20)
+    assert "plan again" in steps.commit(result, status=4)["error"]
+    assert sorted(read_delta(table)["id"].to_pylist()) == [20, 21]
+
+
 @pytest.mark.parametrize(
     ("harm", "message"),
     [
@@ -207,6 +230,13 @@ def test_wrong_input_is_explained_and_changes_nothing(table, steps):
         assert "it is not a task" in steps.failed_run(7, status=2)
         assert "nowhere" in run("task", "commit", "nowhere", status=1).stderr
         assert run("task", "run").stdout == ""
+
+
+@pytest.mark.parametrize(("command", "file"), [("run", "task.jsonl"), ("commit", "result.jsonl")])
+def test_format_1_is_still_read(command, file):
+    """Input is read whole before its table is looked for, and what cannot be read exits with 2 or 3."""
+    failed = laketend("task", command, REPOSITORY / "tests/fixtures/tasks_v1" / file, status=1)
+    assert failed["table"] == "/absent/events"
 
 
 def test_many_tables_through_reports_that_a_tool_has_reformatted(table, steps):

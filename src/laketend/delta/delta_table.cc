@@ -44,6 +44,9 @@ std::vector<std::string> DeltaTable::require(Operation operation) {
   return warnings;
 }
 
+// A table that was made anew can have the same versions and file names, with other rows in them.
+std::string DeltaTable::rewrite_conditions() { return head_state()->config.metadata.id; }
+
 Properties DeltaTable::properties() {
   Properties result;
   const auto current = head_state();

@@ -35,6 +35,7 @@ class DeltaTable final : public Table, public KeyedTable {
   std::vector<Version> history() override;
   VersionId version_at(Timestamp time) override;
 
+  std::string rewrite_conditions() override;
   CommitOutcome commit_rewrite(const RewriteEdit& edit) override;
   std::unique_ptr<RestorePlan> plan_restore(VersionId target) override;
   CommitOutcome commit_restore(const RestorePlan& plan) override;
