@@ -120,7 +120,7 @@ def test_a_table_larger_than_the_memory_limit_spills(tmp_path, flag):
     rows = pa.concat_tables([GRID.append_column("text", text)] * 5)
     table, spill = table_of(tmp_path / "t", split(rows, 10)), tmp_path / "spill"
     assert rows.nbytes > 2 * 64 * 2**20
-    options = [flag, "x", flag, "y", "--memory-limit", "64MB", "--target-size", "1MB"]
+    options = [flag, "x", flag, "y", "--memory-limit", "64MB", "--target-size", "256KB"]
     with unchanged(table):
         assert "TMPDIR" in run("optimize", table, *options, env={"TMPDIR": str(spill)}, status=1).stderr
     spill.mkdir()
