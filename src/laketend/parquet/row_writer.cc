@@ -1,6 +1,7 @@
 #include "laketend/parquet/row_writer.h"
 
 #include <algorithm>
+#include <future>
 
 #include <arrow/array/array_base.h>
 #include <arrow/record_batch.h>
@@ -26,6 +27,23 @@ struct RowWriter::State {
   Codec codec = layout.spec().codec.value_or(heritage.codec());
   RowGroupEncoder encoder{runtime.pool(), layout, codec, heritage};
   std::unique_ptr<FileSequence> files = nullptr;
+  uint64_t open_size = 0;  // of the last file, with the row group that is being written
+  std::future<void> writing;
+
+  // The row group is written while the next is encoded.
+  void end_row_group(bool last) {
+    EncodedRowGroup group = encoder.finish();
+    open_size += group.stored_size();
+    // Pending values were only guessed at; a file that is nearly full gets no sliver of a row group.
+    const bool ends_file = last || open_size >= target_size / 8 * 7;
+    if (ends_file) open_size = 0;
+    if (writing.valid()) writing.get();
+    writing = std::async(last ? std::launch::deferred : std::launch::async,
+                         [this, ends_file, written = std::move(group)] mutable {
+                           files->append(std::move(written));
+                           if (ends_file) files->end_file(heritage.spark_version());
+                         });
+  }
 
   void check_types(const arrow::RecordBatch& batch) const {
     const auto same_type = [](const auto& left, const auto& right) {
@@ -71,21 +89,17 @@ void RowWriter::write_leaves(int64_t rows, uint64_t row_size, const LeafFiller& 
                          [&](size_t leaf, ChunkBuilder& builder) { fill(leaf, done, count, builder); });
     done += count;
     const uint64_t size = state.encoder.size();
-    if (state.encoder.rows() < kRowGroupRows && size < row_group_size &&
-        state.files->open_size() + size < state.target_size) {
-      continue;
+    if (state.encoder.rows() >= kRowGroupRows || size >= row_group_size ||
+        state.open_size + size >= state.target_size) {
+      state.end_row_group(/*last=*/false);
     }
-    state.files->append(state.encoder.finish());
-    // Pending values were only guessed at; a file that is nearly full gets no sliver of a row group.
-    if (state.files->open_size() >= state.target_size / 8 * 7)
-      state.files->end_file(state.heritage.spark_version());
   }
 }
 
 std::vector<OutputFile> RowWriter::finish() {
   State& state = *state_;
-  state.files->append(state.encoder.finish());
-  state.files->end_file(state.heritage.spark_version());
+  state.end_row_group(/*last=*/true);
+  state.writing.get();
   std::vector<OutputFile> outputs = state.files->wait();
   state.files->release();
   return outputs;

@@ -1,5 +1,8 @@
 #include "laketend/parquet/write/row_group_encoder.h"
 
+#include <algorithm>
+#include <numeric>
+
 #include <arrow/record_batch.h>
 
 #include "laketend/parquet/write/shredder.h"
@@ -8,7 +11,13 @@ namespace laketend::parquet {
 
 RowGroupEncoder::RowGroupEncoder(ThreadPool& pool, const Layout& layout, Codec codec,
                                  const Heritage& heritage)
-    : pool_(pool), layout_(layout), codec_(codec), heritage_(heritage) {}
+    : pool_(pool),
+      layout_(layout),
+      codec_(codec),
+      heritage_(heritage),
+      largest_first_(layout.leaves().size()) {
+  std::ranges::iota(largest_first_, 0);
+}
 
 uint64_t RowGroupEncoder::size() const {
   uint64_t size = 0;
@@ -30,7 +39,8 @@ void RowGroupEncoder::append(int64_t rows, const std::function<void(size_t leaf,
                                                    .bloom_filter = heritage_.has_bloom_filter(i),
                                                    .expected_values = kRowGroupRows});
   }
-  pool_.for_each(leaves.size(), [&](size_t i) { fill(i, builders_[i]); });
+  pool_.for_each(leaves.size(), [&](size_t i) { fill(largest_first_[i], builders_[largest_first_[i]]); });
+  std::ranges::sort(largest_first_, std::greater(), [&](size_t leaf) { return builders_[leaf].size(); });
   rows_ += rows;
 }
 

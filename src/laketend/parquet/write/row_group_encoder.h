@@ -33,6 +33,7 @@ class RowGroupEncoder {
   Codec codec_;
   const Heritage& heritage_;
   std::deque<ChunkBuilder> builders_;
+  std::vector<size_t> largest_first_;  // leaves in the order that lets the threads finish together
   int64_t rows_ = 0;
 };
 
