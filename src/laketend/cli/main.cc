@@ -5,6 +5,8 @@
 
 #include <fmt/format.h>
 #ifdef LAKETEND_MIMALLOC
+// The packaged library does not replace malloc; this header replaces new and delete.
+#include <mimalloc-new-delete.h>
 #include <mimalloc.h>
 #endif
 
