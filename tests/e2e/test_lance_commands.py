@@ -39,7 +39,9 @@ def test_info_history_check_and_scan_agree_with_lance(tmp_path):
         assert info["bytes"] == sum(path.stat().st_size for path in table.glob("data/*"))
         assert scan_arrow(table) == read_lance(table)
         assert scan_arrow(table, "--as-of-version", 2) == numbered(0, 20)
-        assert_same_rows(pq.read_table(io.BytesIO(run("scan", table, "--format", "parquet").output)), read_lance(table))
+        assert_same_rows(
+            pq.read_table(io.BytesIO(run("scan", table, "--format", "parquet").output)), read_lance(table)
+        )
         assert laketend("checkpoint", table)["skipped"]
         assert [found["format"] for found in laketend_all("info", "--all", "-b", tmp_path)] == ["lance"]
 
@@ -76,7 +78,13 @@ def test_text_output_holds_types_that_only_lance_has(tmp_path):
     )
     (row,) = scan_json(append_lance(tmp_path / "t", [rows]))
     assert row.pop("at").startswith("1970-01-01T00:00:01")
-    assert row == {"big": 2**64 - 1, "half": Decimal("1.5"), "long": "é", "word": "a", "nested": {"v": [1, 2]}}
+    assert row == {
+        "big": 2**64 - 1,
+        "half": Decimal("1.5"),
+        "long": "é",
+        "word": "a",
+        "nested": {"v": [1, 2]},
+    }
 
 
 def test_restore_by_version_tag_and_time(tmp_path):
@@ -87,10 +95,16 @@ def test_restore_by_version_tag_and_time(tmp_path):
     dataset.drop_columns(["text"])
     dataset.delete("id > 2")
     an_hour_ago = f"{datetime.now(UTC) - timedelta(hours=1):%Y-%m-%dT%H:%M:%SZ}"
-    for target, version in [(f"TIMESTAMP AS OF '{an_hour_ago}'", 2), ("VERSION AS OF 'first'", 1), ("VERSION AS OF 4", 4)]:
+    for target, version in [
+        (f"TIMESTAMP AS OF '{an_hour_ago}'", 2),
+        ("VERSION AS OF 'first'", 1),
+        ("VERSION AS OF 4", 4),
+    ]:
         result = restore(table, target)
         assert read_lance(table) == read_lance(table, version)
-        assert lance.dataset(table).read_transaction(int(result["version_after"])).operation.version == version
+        assert (
+            lance.dataset(table).read_transaction(int(result["version_after"])).operation.version == version
+        )
 
 
 def test_restore_never_reissues_row_or_fragment_ids(tmp_path):
@@ -159,6 +173,12 @@ def test_public_tables_are_maintained_or_refused_with_a_reason(corpus, name):
     if "v0.7.5" in name:
         assert "0.8.15" in run("optimize", table, status=3).stderr
         assert "0.1" in run("scan", table, status=3).stderr
+    elif "v0.13.0" in name:
+        assert "lists of bytes" in run("scan", table, status=3).stderr
+        lance.dataset(table).insert(before)
+        before = lance.dataset(table).to_table()
+        (warning,) = laketend("optimize", table)["warnings"]
+        assert "lists of bytes" in warning
     else:
         assert_same_rows(scan_arrow(table), before)
         # Makes work, without touching the old writer's files.
@@ -168,6 +188,6 @@ def test_public_tables_are_maintained_or_refused_with_a_reason(corpus, name):
         before = dataset.to_table()
         assert laketend("optimize", table, "--verify")["files_removed"] > 0
         assert sum(fragment_rows(table)) == before.num_rows
-    laketend("cleanup", table, "--keep", 1, "--confirm")
+    laketend("cleanup", table, "--keep", 1, "--older-than", 0, "--confirm")
     assert len(lance_versions(table)) == 1
     assert_same_rows(lance.dataset(table).to_table(), before)

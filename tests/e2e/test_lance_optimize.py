@@ -32,7 +32,9 @@ def assert_settled(table, *options):
 
 @pytest.mark.parametrize(("version", "new_names"), [("2.0", False), ("2.1", True), ("2.2", True)])
 def test_fragments_become_one_and_lance_goes_on(tmp_path, version, new_names):
-    table = numbered_lance(tmp_path / "t", 4, data_storage_version=version, enable_v2_manifest_paths=new_names)
+    table = numbered_lance(
+        tmp_path / "t", 4, data_storage_version=version, enable_v2_manifest_paths=new_names
+    )
     lance.dataset(table).delete("id % 7 = 3")
     before = read_lance(table)
     with unchanged(table):
@@ -81,7 +83,9 @@ def test_a_lone_fragment_needs_over_a_tenth_deleted(tmp_path):
 @pytest.mark.parametrize("deleted", ["id % 97 = 5", "id % 3 = 0", "id % 50 <> 0"])
 def test_stable_row_ids_and_row_versions_survive(tmp_path, deleted):
     rows = pa.table({"id": range(6000), "n": [0] * 6000})
-    table = append_lance(tmp_path / "t", [rows.slice(n, 2000) for n in (0, 2000, 4000)], enable_stable_row_ids=True)
+    table = append_lance(
+        tmp_path / "t", [rows.slice(n, 2000) for n in (0, 2000, 4000)], enable_stable_row_ids=True
+    )
     dataset = lance.dataset(table)
     dataset.update({"n": "1"}, "id % 100 = 0")
     dataset.delete(deleted)
@@ -111,7 +115,9 @@ def test_new_fragments_keep_the_order_of_the_plan(tmp_path):
 
 
 def test_small_fragments_around_a_large_one_settle_in_one_run(tmp_path):
-    table = append_lance(tmp_path / "t", [numbered(*span) for span in [(0, 5), (5, 5), (10, 90), (100, 5), (105, 5)]])
+    table = append_lance(
+        tmp_path / "t", [numbered(*span) for span in [(0, 5), (5, 5), (10, 90), (100, 5), (105, 5)]]
+    )
     lance.dataset(table).update_config({"lance.compaction.target_rows_per_fragment": "100"})
     assert laketend("optimize", table)["rows_rewritten"] == 20
     assert read_lance(table)["id"].to_pylist() == [*range(10, 100), *range(10), *range(100, 110)]
@@ -131,7 +137,9 @@ def test_wide_rows_are_packed_by_bytes(tmp_path):
 def test_columns_are_found_by_id_after_the_schema_has_changed(tmp_path, version):
     rows = pa.table({"a": range(30), "b": range(100, 130), "gone": ["x"] * 30})
     swapped = rows.select(["b", "a", "gone"])
-    table = append_lance(tmp_path / "t", [rows[:10], swapped[10:20], swapped[20:]], data_storage_version=version)
+    table = append_lance(
+        tmp_path / "t", [rows[:10], swapped[10:20], swapped[20:]], data_storage_version=version
+    )
     dataset = lance.dataset(table)
     dataset.add_columns({"sum": "a + b"})
     dataset.add_columns(pa.field("empty", pa.string()))
@@ -164,7 +172,9 @@ def test_legacy_files_and_blobs_are_skipped_and_reported(tmp_path, rows, version
     assert reason in warning
 
 
-@pytest.mark.parametrize("option", [["--z-order-column", "id"], ["--sort-column", "id"], ["--compression", "zstd"]])
+@pytest.mark.parametrize(
+    "option", [["--z-order-column", "id"], ["--sort-column", "id"], ["--compression", "zstd"]]
+)
 def test_options_for_parquet_are_refused(tmp_path, option):
     table = numbered_lance(tmp_path / "t", 2)
     with unchanged(table):

@@ -67,7 +67,9 @@ def test_a_lost_acknowledgement_is_recognised(remote):
 def test_after_an_unknown_outcome_nothing_is_deleted(remote):
     def land_and_go_dark(request, forward):
         forward(request)
-        remote.proxy.rule = lambda later, send: s3_error(403, "AccessDenied") if ".manifest" in later.path else send(later)
+        remote.proxy.rule = lambda later, send: (
+            s3_error(403, "AccessDenied") if ".manifest" in later.path else send(later)
+        )
 
     remote.at_commit(7, land_and_go_dark)
     remote.run("optimize", status=5)

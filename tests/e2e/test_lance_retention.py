@@ -233,7 +233,11 @@ def test_nothing_is_deleted_beside_what_cannot_be_understood(tmp_path, damage):
     elif damage == "data":
         next(table.glob("data/*")).unlink()
     else:
-        paths = {"manifest": "_versions/*614.manifest", "tag": "_refs/tags/*", "branch": "tree/*/*/*.manifest"}
+        paths = {
+            "manifest": "_versions/*614.manifest",
+            "tag": "_refs/tags/*",
+            "branch": "tree/*/*/*.manifest",
+        }
         next(table.glob(paths[damage])).write_text("{}")
     with unchanged(table):
         assert run("cleanup", table, "--keep", 1, "--confirm", status=None).status in (1, 3)

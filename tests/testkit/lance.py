@@ -11,6 +11,7 @@ import numpy as np
 import pyarrow as pa
 
 from testkit.files import age_files
+from testkit.lance_rows import assert_same_sequence
 from testkit.s3 import REGION, Minio
 
 # A protobuf message: each field's number, and its varint or its bytes.
@@ -35,7 +36,7 @@ def numbered(first: int, count: int) -> pa.Table:
 
 
 def append_lance(table: Path | str, batches: Iterable[pa.Table], **options: Any) -> Any:
-    """One commit and one fragment for each batch; `options` go to `write_dataset`. Returns the table's path."""
+    """One commit and one fragment for each batch; `options` go to `write_dataset`. Returns the table."""
     for batch in batches:
         lance.write_dataset(batch, table, mode="append", **options)
     return table
@@ -51,6 +52,17 @@ def read_lance(table: Path | str, version: Any = None, **options: Any) -> pa.Tab
     dataset = lance.dataset(table, version=version)
     dataset.validate()
     return dataset.to_table(**options)
+
+
+def assert_lance_reads(table: Path, expected: pa.Table, also: Iterable[int] = ()) -> None:
+    """A scan, single rows (`also` among them) and a range each find their own way through a page."""
+    assert_same_sequence(read_lance(table), expected)
+    dataset = lance.dataset(table)
+    random = np.random.default_rng(len(expected))
+    rows = np.unique([0, len(expected) - 1, *also, *random.integers(len(expected), size=20)])
+    assert_same_sequence(dataset.take(rows), expected.take(rows))
+    offset = int(random.integers(len(expected)))
+    assert_same_sequence(dataset.to_table(offset=offset, limit=700), expected.slice(offset, 700))
 
 
 def lance_versions(table: Path | str) -> list[int]:
@@ -154,6 +166,6 @@ def age_lance(table: Path, by: timedelta) -> None:
         time = decode(dict(fields)[7])
         return replaced(fields, 7, encode(replaced(time, 1, dict(time)[1] - int(by.total_seconds()))))
 
-    for path in table.rglob("*.manifest"):
+    for path in table.rglob("[!.]*.manifest"):
         edit_manifest(path, earlier)
     age_files(table, by)

@@ -178,7 +178,7 @@ def _plain_type(kind: pa.DataType) -> pa.DataType:
 
 
 def assert_same_sequence(actual: pa.Table, expected: pa.Table) -> None:
-    """Requires the same rows in the same order, however dictionaries number their values. NaN is never equal."""
+    """The same rows in the same order, however dictionaries number their values. NaN is never equal."""
     assert actual.column_names == expected.column_names and len(actual) == len(expected)
     for field in expected.schema:
         got, wanted = (table[field.name].cast(_plain_type(field.type)) for table in (actual, expected))

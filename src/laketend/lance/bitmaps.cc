@@ -6,7 +6,7 @@
 #include <roaring/roaring.h>
 #include <roaring/roaring64.h>
 
-#include "laketend/base/error.h"
+#include "laketend/lance/file/damage.h"
 
 namespace laketend::lance {
 namespace {
@@ -19,25 +19,38 @@ using WideBitmap = std::unique_ptr<roaring64_bitmap_t, decltype(&roaring64_bitma
 
 }  // namespace
 
-FragmentIds parse_fragment_ids(std::string_view bytes) {
+size_t bitmap_size(std::string_view bytes) {
+  const size_t size = roaring_bitmap_portable_deserialize_size(bytes.data(), bytes.size());
+  require_intact(size > 0, "an index's bitmap");
+  return size;
+}
+
+std::vector<uint32_t> parse_bitmap(std::string_view bytes, uint64_t most_values) {
   const Bitmap bitmap(roaring_bitmap_portable_deserialize_safe(bytes.data(), bytes.size()),
                       &roaring_bitmap_free);
   const char* reason = nullptr;
-  if (!bitmap || !roaring_bitmap_internal_validate(bitmap.get(), &reason) ||
-      roaring_bitmap_get_cardinality(bitmap.get()) > kMostFragments) {
-    fail(ErrorKind::kCorrupt, "the bitmap of an index's fragments is damaged");
-  }
-  std::vector<uint32_t> ids(roaring_bitmap_get_cardinality(bitmap.get()));
-  roaring_bitmap_to_uint32_array(bitmap.get(), ids.data());
+  require_intact(bitmap && roaring_bitmap_internal_validate(bitmap.get(), &reason) &&
+                     roaring_bitmap_get_cardinality(bitmap.get()) <= most_values,
+                 "an index's bitmap");
+  std::vector<uint32_t> values(roaring_bitmap_get_cardinality(bitmap.get()));
+  roaring_bitmap_to_uint32_array(bitmap.get(), values.data());
+  return values;
+}
+
+std::string encode_bitmap(std::span<const uint32_t> values) {
+  const Bitmap bitmap(roaring_bitmap_of_ptr(values.size(), values.data()), &roaring_bitmap_free);
+  std::string bytes(roaring_bitmap_portable_size_in_bytes(bitmap.get()), '\0');
+  roaring_bitmap_portable_serialize(bitmap.get(), bytes.data());
+  return bytes;
+}
+
+FragmentIds parse_fragment_ids(std::string_view bitmap) {
+  const std::vector<uint32_t> ids = parse_bitmap(bitmap, kMostFragments);
   return {ids.begin(), ids.end()};
 }
 
 std::string encode_fragment_ids(const FragmentIds& ids) {
-  const Bitmap bitmap(roaring_bitmap_create(), &roaring_bitmap_free);
-  for (const uint64_t id : ids) roaring_bitmap_add(bitmap.get(), static_cast<uint32_t>(id));
-  std::string bytes(roaring_bitmap_portable_size_in_bytes(bitmap.get()), '\0');
-  roaring_bitmap_portable_serialize(bitmap.get(), bytes.data());
-  return bytes;
+  return encode_bitmap(std::vector<uint32_t>(ids.begin(), ids.end()));
 }
 
 std::string encode_addresses(std::span<const Run> runs) {

@@ -5,11 +5,17 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "laketend/lance/sequences.h"
 
 // Roaring bitmaps in their portable form.
 namespace laketend::lance {
+
+// Of the bitmap that `bytes` start with. This and parse_bitmap throw kCorrupt if it is malformed.
+size_t bitmap_size(std::string_view bytes);
+std::vector<uint32_t> parse_bitmap(std::string_view bytes, uint64_t most_values);
+std::string encode_bitmap(std::span<const uint32_t> values);
 
 using FragmentIds = std::set<uint64_t>;
 

@@ -10,6 +10,7 @@
 #include "laketend/lance/file/wire.h"
 #include "laketend/lance/fragments.h"
 #include "laketend/lance/gate.h"
+#include "laketend/lance/index_remap.h"
 #include "laketend/lance/indexes.h"
 #include "laketend/lance/lance_table.h"
 #include "laketend/lance/snapshot.h"
@@ -24,7 +25,7 @@ bool is_judged_by_its_effect(OperationKind kind) {
   return kind != kUnknown && kind != kOverwrite && kind != kRestore && kind != kMerge && kind != kClone;
 }
 
-std::string encode_rewrite(std::span<const Move> moves) {
+WireWriter encode_groups(std::span<const Move> moves) {
   WireWriter out;
   for (const Move& move : moves) {
     WireWriter group;
@@ -32,7 +33,16 @@ std::string encode_rewrite(std::span<const Move> moves) {
     for (const Fragment& fragment : move.to) group.message(2, encode_fragment(fragment));
     out.message(3, group);
   }
-  return out.take();
+  return out;
+}
+
+WireWriter encode_rewritten_index(const IndexEntry& before, const IndexEntry& after) {
+  WireWriter out;
+  out.message(1, WireWriter().bytes(1, before.uuid)).message(2, WireWriter().bytes(1, after.uuid));
+  out.message(3, WireWriter().bytes(1, after.details_type).bytes(2, after.details));
+  out.integer(4, after.version.value_or(0));
+  for (const std::string& file : after.files) out.message(5, file);
+  return out;
 }
 
 // Two commits: one reserves ids for the new fragments, and the next puts them in place of the old.
@@ -41,7 +51,8 @@ class Rewrite {
   Rewrite(LanceTable& table, const RewriteEdit& edit)
       : table_(&table),
         log_(&table.log()),
-        base_(&dynamic_cast<const LanceSnapshot&>(*edit.base).manifest()) {
+        base_(&dynamic_cast<const LanceSnapshot&>(*edit.base).manifest()),
+        remapper_(table.log()) {
     for (const Replacement& group : edit.groups) {
       NewFragments made = parse_new_fragments(group.native);
       if (made.fragments.size() != group.outputs.size() || !std::ranges::is_sorted(group.inputs))
@@ -54,6 +65,21 @@ class Rewrite {
   }
 
   CommitOutcome commit() {
+    CommitOutcome outcome;
+    try {
+      outcome = race();
+    } catch (...) {
+      // A commit that may have landed is an outcome, never an exception.
+      remapper_.discard_except({});
+      throw;
+    }
+    if (outcome.status == CommitStatus::kRejected) remapper_.discard_except({});
+    if (outcome.status == CommitStatus::kCommitted) remapper_.discard_except(log_->head()->indexes);
+    return outcome;
+  }
+
+ private:
+  CommitOutcome race() {
     log_->refresh();
     CommitOutcome outcome;
     retry_races(*log_, [&] {
@@ -72,7 +98,6 @@ class Rewrite {
     return outcome;
   }
 
- private:
   // Leaves out the groups that other writers have touched since the plan. Returns a rejection if none can go
   // on.
   std::optional<CommitOutcome> check_head() {
@@ -156,8 +181,9 @@ class Rewrite {
   CommitOutcome replace() {
     vet_head();
     const std::shared_ptr<const Manifest> head = log_->head();
-    Change change{*head, OperationKind::kRewrite, encode_rewrite(moves_), base_->version,
-                  [this](const Manifest& later) { return has_our_files(later); }};
+    Change change{*head, OperationKind::kRewrite, {}, base_->version, [this](const Manifest& later) {
+                    return has_our_files(later);
+                  }};
     FragmentIds old_ids;
     for (const Move& move : moves_) {
       for (const Fragment& fragment : move.from) old_ids.insert(fragment.id);
@@ -167,9 +193,11 @@ class Rewrite {
                   [&](const Fragment& fragment) { return old_ids.contains(fragment.id); });
 
     const Indexes indexes(table_->store(), log_->root(), *head);
+    std::vector<std::string> warnings = indexes.warnings_for(old_ids);
     std::vector<std::string> written;
     CommitOutcome outcome;
     try {
+      change.operation = encode_groups(moves_).raw(remap(indexes, change.next)).take();
       indexes.follow(change.next, moves_, table_->runtime().clock().now(), written);
       outcome = try_commit(*log_, std::move(change));
     } catch (const Error& error) {
@@ -178,8 +206,24 @@ class Rewrite {
                   error.what());
     }
     if (outcome.status == CommitStatus::kRejected) discard_files(table_->store(), written);
-    outcome.warnings = indexes.warnings_for(old_ids);
+    outcome.warnings = std::move(warnings);
     return outcome;
+  }
+
+  // Returns the transaction's record of it.
+  std::string remap(const Indexes& indexes, Manifest& next) {
+    WireWriter record;
+    for (const IndexSegment& segment : indexes.segments()) {
+      std::vector<const Move*> covered;
+      for (const Move& move : moves_) {
+        if (!move.to.empty() && segment.covered.contains(move.from.at(0).id)) covered.push_back(&move);
+      }
+      if (segment.fate != IndexFate::kRemapped || covered.empty()) continue;
+      IndexEntry& index = next.indexes[segment.position];
+      remapper_.remap(index, covered);
+      record.message(4, encode_rewritten_index(log_->head()->indexes[segment.position], index));
+    }
+    return record.take();
   }
 
   bool has_our_files(const Manifest& manifest) const {
@@ -197,6 +241,7 @@ class Rewrite {
   LanceTable* table_;
   Log* log_;
   const Manifest* base_;
+  IndexRemapper remapper_;
   std::vector<Move> moves_;
   std::vector<size_t> positions_;  // of each move among the edit's groups
   std::vector<size_t> abandoned_;

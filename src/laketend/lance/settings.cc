@@ -19,8 +19,9 @@ constexpr std::string_view kDeletedShare = "lance.compaction.materialize_deletio
 constexpr std::string_view kInterval = "lance.auto_cleanup.interval";
 constexpr std::string_view kOlderThan = "lance.auto_cleanup.older_than";
 constexpr std::string_view kRetainVersions = "lance.auto_cleanup.retain_versions";
-constexpr auto kSettable = std::to_array({kTargetRows, kTargetBytes, kDropDeleted, kDeletedShare, kInterval,
-                                          kOlderThan, kRetainVersions, kLoseCoverageKey, kClonesKey});
+constexpr auto kSettable =
+    std::to_array({kTargetRows, kTargetBytes, kDropDeleted, kDeletedShare, kInterval, kOlderThan,
+                   kRetainVersions, kDeferRemapKey, kLoseCoverageKey, kClonesKey});
 
 constexpr int64_t kMostRows = INT32_MAX;
 constexpr double kLongestAgeSeconds = 1e11;
@@ -112,6 +113,10 @@ bool may_lose_index_coverage(const Properties& config) {
   return setting(config, kLoseCoverageKey, parse_boolean, "true or false").value_or(false);
 }
 
+std::optional<bool> defers_index_remap(const Properties& config) {
+  return setting(config, kDeferRemapKey, parse_boolean, "true or false");
+}
+
 std::vector<std::string> declared_clones(const Properties& config) {
   std::vector<std::string> clones;
   const auto found = config.find(std::string(kClonesKey));
@@ -137,6 +142,7 @@ void require_settable(const Properties& changes) {
     retention_policy(changes);
     setting(changes, kInterval, parse_count_or_zero, "a number");
     may_lose_index_coverage(changes);
+    defers_index_remap(changes);
     declared_clones(changes);
   } catch (const Error& error) {
     throw Error(ErrorKind::kUsage, error.what());

@@ -13,6 +13,7 @@
 namespace laketend::lance {
 
 constexpr std::string_view kLoseCoverageKey = "laketend.lose_index_coverage";
+constexpr std::string_view kDeferRemapKey = "lance.compaction.defer_index_remap";
 constexpr std::string_view kClonesKey = "laketend.clones";
 constexpr std::string_view kCleanupPrefix = "lance.auto_cleanup.";
 
@@ -25,6 +26,8 @@ struct CompactionSettings {
 CompactionSettings compaction_settings(const Properties& config);
 TablePolicy retention_policy(const Properties& config);
 bool may_lose_index_coverage(const Properties& config);
+// Whether compactions are to use the reuse index, if the table says.
+std::optional<bool> defers_index_remap(const Properties& config);
 // The locations of shallow clones, whose files retention keeps.
 std::vector<std::string> declared_clones(const Properties& config);
 

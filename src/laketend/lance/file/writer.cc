@@ -17,7 +17,8 @@ WrittenFile write_data_file(Runtime& runtime, Store& store, const std::string& f
   constexpr size_t kRowsPerStep = 1024;
   const FieldLeaves fields = leaves_of(schema);
   const auto expected = to_arrow_schema(schema);
-  DataFileWriter writer(runtime.pool(), store, folder, schema, fields, version, runtime.memory().limit());
+  DataFileWriter writer(runtime.pool(), store, new_data_file_location(folder), schema, fields, version,
+                        runtime.memory().limit());
   uint64_t rows = 0;
   for (const auto& batch : batches) {
     if (!std::ranges::equal(

@@ -214,6 +214,8 @@ WireWriter encode(const ArrayLayout& layout) {
 
 ArrayLayout parse_array_layout(std::string_view message, const Leaf& leaf, size_t tier) {
   ArrayLayout layout = parse(message, 0);
+  require_known(layout.kind != ArrayLayout::kList || leaf.tiers[tier].kind != TierShape::kBytes,
+                "strings as lists of bytes, from the first releases of format 2.0");
   require_known(suits(layout, leaf, tier), "a page that does not suit the column's type");
   return layout;
 }

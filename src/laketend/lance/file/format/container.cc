@@ -120,7 +120,8 @@ LanceSchema parse_file_schema(std::string_view descriptor) {
 }
 
 std::string encode_file_tail(const LanceSchema& schema, FileVersion version, uint64_t rows,
-                             const std::vector<WrittenColumn>& columns, uint64_t offset) {
+                             const std::vector<WrittenColumn>& columns, uint64_t offset,
+                             std::span<const Extent> buffers) {
   WireWriter stored_schema;
   for (const std::string& field : encode_fields(schema.fields)) stored_schema.message(1, field);
   for (const auto& [key, value] : schema.metadata) stored_schema.map_entry(5, key, value);
@@ -137,11 +138,13 @@ std::string encode_file_tail(const LanceSchema& schema, FileVersion version, uin
   const uint64_t column_table_offset = offset + tail.size();
   tail += column_table;
   const uint64_t buffer_table_offset = offset + tail.size();
-  for (const uint64_t number :
-       {offset, descriptor_size, offset + descriptor_size, column_table_offset, buffer_table_offset}) {
-    append_little_endian(tail, number);
+  for (const uint64_t number : {offset, descriptor_size}) append_little_endian(tail, number);
+  for (const Extent& buffer : buffers) {
+    for (const uint64_t number : {buffer.offset, buffer.size}) append_little_endian(tail, number);
   }
-  append_little_endian<uint32_t>(tail, 1);
+  for (const uint64_t number : {offset + descriptor_size, column_table_offset, buffer_table_offset})
+    append_little_endian(tail, number);
+  append_little_endian(tail, static_cast<uint32_t>(1 + buffers.size()));
   append_little_endian(tail, static_cast<uint32_t>(columns.size()));
   append_little_endian<uint16_t>(tail, version == FileVersion::kV20 ? 0 : 2);
   append_little_endian(tail,

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -52,8 +53,9 @@ struct WrittenColumn {
   uint64_t length_per_row = 1;
 };
 
-// All that follows the pages, which end at `offset`.
+// All that follows the pages, which end at `offset`. `buffers` are the global ones after the first.
 std::string encode_file_tail(const LanceSchema& schema, FileVersion version, uint64_t rows,
-                             const std::vector<WrittenColumn>& columns, uint64_t offset);
+                             const std::vector<WrittenColumn>& columns, uint64_t offset,
+                             std::span<const Extent> buffers);
 
 }  // namespace laketend::lance

@@ -106,7 +106,9 @@ ValueCoding parse_coding(std::string_view message, bool is_member) {
     const KnownMessage fields(choice.bytes(), {1, 2, 3});
     coding.dimensions.push_back({fields.integer(1), fields.integer(3) != 0});
     choice = only_field(fields.bytes(2));
-    require_known(choice.number == kVectorField || choice.number == kFlatField, "compressed vectors");
+    require_known(
+        choice.number == kVectorField || choice.number == kFlatField || choice.number == kConstantField,
+        "compressed vectors");
   }
   parse_innermost(choice, is_member, coding);
   if (coding.scheme == ValueCoding::kVariable)
@@ -151,12 +153,13 @@ bool suits(const ValueCoding& coding, const Leaf& leaf) {
     }
   }
   if (leaf.varies()) return (coding.scheme == ValueCoding::kVariableStruct) == (leaf.kind == Leaf::kPacked);
-  if (coding.scheme == ValueCoding::kNullItems) return leaf.is_vector();
-  if (leaf.kind == Leaf::kNull || leaf.value_tier + coding.dimensions.size() + 1 != leaf.tiers.size())
-    return false;
+  const size_t dimensions = leaf.tiers.size() - leaf.value_tier - 1;
+  if (leaf.kind == Leaf::kNull || coding.dimensions.size() > dimensions) return false;
   for (size_t i = 0; i < coding.dimensions.size(); ++i) {
     if (coding.dimensions[i].size != leaf.tiers[leaf.value_tier + i].fan) return false;
   }
+  if (coding.scheme == ValueCoding::kNullItems) return leaf.is_vector();
+  if (coding.dimensions.size() != dimensions) return false;
   return leaf.kind == Leaf::kBoolean
              ? coding.scheme == ValueCoding::kFlat && (coding.bits == 1 || coding.bits == 8)
              : coding.bits == leaf.tiers.back().fan * uint64_t{8};

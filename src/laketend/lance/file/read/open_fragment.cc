@@ -137,11 +137,12 @@ size_t count_leaves(const FieldLeaves& fields) {
 
 OpenFragment open_fragment(Store& store, const FragmentInput& input, const FieldLeaves& fields,
                            bool pages_are_wanted) {
+  // First, since manifests as old as the legacy format may record no row count.
+  FragmentOpener opener(store, input, pages_are_wanted);
   if (input.deleted.count(0, input.physical_rows) != input.deleted.size()) {
     fail(ErrorKind::kCorrupt, "the table deletes rows beyond the {} of {}", input.physical_rows,
          input.files.empty() ? "a fragment" : input.files[0].location);
   }
-  FragmentOpener opener(store, input, pages_are_wanted);
   OpenFragment fragment(fields.size());
   for (size_t field = 0; field < fields.size(); ++field) {
     for (const Leaf& leaf : fields[field]) fragment[field].push_back(opener.open(leaf));

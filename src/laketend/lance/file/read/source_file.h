@@ -37,6 +37,9 @@ class SourceFile {
   FileVersion version() const { return footer_.version; }
   uint64_t rows() const { return rows_; }
   LanceSchema schema() const;
+  // Global buffers, of which the first holds the schema.
+  uint64_t buffer_count() const { return footer_.buffer_table.size / 16; }
+  LoadedBytes buffer(uint64_t index) const { return load_listed(footer_.buffer_table, index); }
   // Its buffers lie within the file.
   StoredColumn column(uint64_t index) const;
 

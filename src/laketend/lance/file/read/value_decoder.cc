@@ -74,6 +74,9 @@ void ValueDecoder::decode_vectors(std::span<std::string_view> buffers, size_t co
   for (const auto& [size, has_validity] : coding_->dimensions) {
     count *= size;
     Tier& items = out.tiers[++tier];
+    if (coding_->scheme == ValueCoding::kNullItems &&
+        tier == out.leaf().value_tier + coding_->dimensions.size())
+      return out.append_nulls(count, tier);
     if (!has_validity) {
       items.add_valid(count);
       continue;
@@ -150,7 +153,7 @@ void ValueDecoder::expand_members(std::string_view stored, Strand& out) {
 }
 
 void ValueDecoder::decode_zipped(std::string_view value, Strand& out) {
-  if (coding_->scheme == ValueCoding::kNullItems) {
+  if (coding_->scheme == ValueCoding::kNullItems && coding_->dimensions.empty()) {
     return out.append_nulls(out.leaf().tiers[out.leaf().value_tier].fan, out.leaf().value_tier + 1);
   }
   if (!coding_->varies()) return decode_vectors({&value, 1}, 1, out);

@@ -86,8 +86,8 @@ class GroupRewrite {
     while (current_ || inputs_left_ > 0) {
       runtime_.check_cancelled();
       if (!writer)
-        writer.emplace(runtime_.pool(), store_, task_.folder, schema_, fields_, task_.version,
-                       memory_ - (memory_ / 4));
+        writer.emplace(runtime_.pool(), store_, new_data_file_location(task_.folder), schema_, fields_,
+                       task_.version, memory_ - (memory_ / 4));
       const std::vector<Segment> round = next_round();
       runtime_.pool().for_each(fields_.size(), [&](size_t field) {
         for (const Segment& segment : round) transfer(segment, field, *writer);

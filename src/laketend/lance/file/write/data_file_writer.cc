@@ -9,6 +9,7 @@
 #include "laketend/base/ids.h"
 #include "laketend/lance/file/format/array_layout.h"
 #include "laketend/storage/location.h"
+#include "laketend/storage/store.h"
 
 namespace laketend::lance {
 namespace {
@@ -16,22 +17,22 @@ namespace {
 constexpr uint64_t kPageSize = 8 * kMiB;
 constexpr uint64_t kSmallestPage = 16 * kKiB;
 
-// As Lance names them: random bits come first, which spreads the files over an object store's partitions.
-std::string new_file_name() {
-  return fmt::format("{:024b}{:010x}{:016x}.lance", random_bits() >> 40, random_bits() >> 24, random_bits());
-}
-
 }  // namespace
+
+// As Lance names them: random bits come first, which spreads the files over an object store's partitions.
+std::string new_data_file_location(const std::string& folder) {
+  return join_location(folder, fmt::format("{:024b}{:010x}{:016x}.lance", random_bits() >> 40,
+                                           random_bits() >> 24, random_bits()));
+}
 
 // A quarter of the memory is for rows that wait for a page to fill, which may take twice their size; an
 // eighth each for pages that are being encoded, their results and the sink's queue.
-DataFileWriter::DataFileWriter(ThreadPool& pool, Store& store, const std::string& folder,
+DataFileWriter::DataFileWriter(ThreadPool& pool, Store& store, std::string location,
                                const LanceSchema& schema, const FieldLeaves& fields, FileVersion version,
                                uint64_t memory)
     : schema_(schema),
       plan_(fields, version),
-      name_(new_file_name()),
-      location_(join_location(folder, name_)),
+      location_(std::move(location)),
       sink_(store, location_, std::min(memory / 8, 4 * kPageSize * store.concurrency(location_))),
       output_{.pool = pool,
               .sink = sink_,
@@ -106,11 +107,18 @@ void DataFileWriter::check_lengths(uint64_t rows) const {
   }
 }
 
-WrittenFile DataFileWriter::finish(uint64_t rows) {
+WrittenFile DataFileWriter::finish(uint64_t rows, std::span<const std::string> global_buffers) {
   flush();
   check_lengths(rows);
-  sink_.finish(encode_file_tail(schema_, plan_.version(), rows, output_.columns, sink_.size()));
-  return {.name = name_, .file = plan_.describe(location_, sink_.size()), .rows = rows};
+  std::vector<std::vector<Piece>> pieces;
+  for (const std::string& buffer : global_buffers) {
+    const auto owner = std::make_shared<std::string>(buffer);
+    pieces.push_back({{.loaded = {owner, *owner}}});
+  }
+  const std::vector<Extent> buffers = sink_.append(std::move(pieces));
+  sink_.finish(encode_file_tail(schema_, plan_.version(), rows, output_.columns, sink_.size(), buffers));
+  return {
+      .name = std::string(name_of(location_)), .file = plan_.describe(location_, sink_.size()), .rows = rows};
 }
 
 }  // namespace laketend::lance

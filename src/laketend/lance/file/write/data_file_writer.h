@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <deque>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -10,12 +11,14 @@
 
 namespace laketend::lance {
 
-// Writes one data file under a new name. Different threads may add to different top-level fields at once.
+std::string new_data_file_location(const std::string& folder);
+
+// Writes one new file. Different threads may add to different top-level fields at once.
 // Dropping it before finish() removes the file.
 class DataFileWriter {
  public:
   // `fields` are the leaves of `schema`; both must outlive it. It keeps to about `memory`.
-  DataFileWriter(ThreadPool& pool, Store& store, const std::string& folder, const LanceSchema& schema,
+  DataFileWriter(ThreadPool& pool, Store& store, std::string location, const LanceSchema& schema,
                  const FieldLeaves& fields, FileVersion version, uint64_t memory);
 
   // Appends rows through a function that adds them to the strands of the field's leaves.
@@ -29,7 +32,7 @@ class DataFileWriter {
 
   // These need all fields to have the same rows, and no other thread.
   bool has_reached(uint64_t size);
-  WrittenFile finish(uint64_t rows);
+  WrittenFile finish(uint64_t rows, std::span<const std::string> global_buffers = {});
 
  private:
   void flush();
@@ -37,7 +40,6 @@ class DataFileWriter {
 
   const LanceSchema& schema_;
   ColumnPlan plan_;
-  std::string name_;
   std::string location_;
   FileSink sink_;
   OutputContext output_;

@@ -1,0 +1,124 @@
+"""Each way that rows take from old data files into new ones, judged by pylance."""
+
+import lance
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from testkit import laketend, unchanged
+from testkit.commands import scan_arrow
+from testkit.lance import append_lance, assert_lance_reads, fragment_rows, numbered, read_lance
+from testkit.lance_rows import FILE_VERSIONS, assert_same_sequence
+
+# Pages of so many rows are copied.
+LARGE = 140_000
+
+
+def large_rows(first):
+    ids = np.arange(first, first + LARGE)
+    numbers = pa.array(ids * 3, mask=ids % 5 == 0)
+    return pa.table(
+        {
+            "id": ids,
+            "other": -ids,
+            "empty": pa.repeat("", LARGE),
+            "text": numbers.cast(pa.string()),
+            "pair": pa.StructArray.from_arrays([numbers, pa.array(ids % 3 == 0)], ["n", "flag"]),
+            "list": pa.ListArray.from_arrays(np.arange(LARGE + 1), numbers),
+        }
+    )
+
+
+def vectors(first, count):
+    values = np.random.default_rng(first).random(count * 96, np.float32)
+    return pa.table({"id": range(first, first + count), "v": pa.FixedSizeListArray.from_arrays(values, 96)})
+
+
+@pytest.mark.parametrize("version", FILE_VERSIONS)
+def test_large_pages_are_copied_by_field_id_with_every_buffer(tmp_path, version):
+    first, second, third = (large_rows(n * LARGE) for n in range(3))
+    swapped = third.select(["other", "id", *third.column_names[2:]])
+    table = append_lance(tmp_path / "t", [first, second[:9], swapped], data_storage_version=version)
+    result = laketend("optimize", table, "--verify")
+    assert result["chunks_spliced"] >= 8
+    assert fragment_rows(table) == [2 * LARGE + 9]
+    assert_lance_reads(table, pa.concat_tables([first, second[:9], third]), also=[LARGE, LARGE + 9])
+
+
+@pytest.mark.parametrize("version", FILE_VERSIONS)
+def test_vectors_are_joined_as_bytes_around_decoded_ones(tmp_path, version):
+    parts = [vectors(n * 1000, 1000) for n in range(6)]
+    parts[4] = parts[4].take(pa.array(range(1000), mask=np.arange(1000) == 7))
+    table = append_lance(tmp_path / "t", parts, data_storage_version=version)
+    lance.dataset(table).delete("id = 2500")
+    expected = read_lance(table)
+    result = laketend("optimize", table, "--memory-limit", "8MB")
+    assert result["chunks_merged"] >= 4
+    assert_lance_reads(table, expected)
+
+
+@pytest.mark.parametrize("version", FILE_VERSIONS)
+def test_nested_fields_that_were_added_dropped_or_left_out(tmp_path, version):
+    def rows(first, names):
+        items = [{name: n * 10 + ord(name) for name in names} for n in range(first, first + 6)]
+        lists = [[item] * (n % 3) for n, item in enumerate(items)]
+        return pa.table({"id": range(first, first + 6), "struct": items, "list": lists})
+
+    table = append_lance(tmp_path / "t", [rows(0, "abc"), rows(6, "abc")], data_storage_version=version)
+    dataset = lance.dataset(table)
+    dataset.drop_columns(["struct.b"])
+    dataset.insert(rows(12, "ca").select(["struct", "id"]))
+    dataset.insert(rows(18, "c").select(["id", "struct"]))
+    dataset.add_columns({"late": "cast(id as string)"})
+    dataset.delete("id = 1")
+    before = read_lance(table)
+    assert_same_sequence(scan_arrow(table), before)
+    result = laketend("optimize", table, "--verify")
+    assert (result["warnings"], len(fragment_rows(table))) == ([], 1)
+    assert_lance_reads(table, before)
+
+
+def test_files_of_several_versions_become_one_of_the_tables_own(tmp_path):
+    table = tmp_path / "t"
+    for n, version in enumerate(["2.1", "2.0", "2.2"]):
+        append_lance(table, [numbered(n * 200, 200)], data_storage_version=version)
+    laketend("optimize", table, "--verify")
+    (fragment,) = lance.dataset(table).get_fragments()
+    assert fragment.data_files()[0].file_minor_version == 1
+    assert_lance_reads(table, numbered(0, 600))
+
+
+@pytest.mark.parametrize("version", FILE_VERSIONS)
+def test_output_is_not_much_larger_than_lances_own(tmp_path, version):
+    random = np.random.default_rng(0)
+    count = 40_000
+    rows = pa.table(
+        {
+            "id": np.arange(count),
+            "few": pa.array(["red", "green", "blue"]).take(random.integers(3, size=count)),
+            "url": [f"https://example.org/item/{n}" for n in random.integers(10**9, size=count)],
+            "sparse": pa.array(random.random(count), mask=random.random(count) < 0.9),
+            "runs": np.arange(count) // 5000,
+        }
+    )
+    ours, theirs = (tmp_path / name for name in ("ours", "theirs"))
+    for table in (ours, theirs):
+        lance.write_dataset(rows, table, max_rows_per_file=2000, data_storage_version=version)
+    lance.dataset(theirs).optimize.compact_files(compaction_mode="reencode")
+    limit = 1.15 * laketend("info", theirs)["bytes"]
+    assert laketend("optimize", ours)["bytes_added"] <= limit
+
+
+def test_an_unknown_encoding_is_skipped_and_its_neighbours_are_joined(tmp_path):
+    table = append_lance(tmp_path / "t", [numbered(n * 10, 10) for n in range(3)])
+    path = table / "data" / lance.dataset(table).get_fragments()[2].data_files()[0].path
+    original = path.read_bytes()
+    path.write_bytes(original.replace(b"encodings21.PageLayout", b"encodings99.PageLayout"))
+    (warning,) = laketend("optimize", table)["warnings"]
+    assert "fragment 2" in warning
+    assert "unknown encoding" in warning
+    assert fragment_rows(table) == [10, 20]
+    with unchanged(table):
+        laketend("optimize", table)
+    path.write_bytes(original)
+    assert read_lance(table).sort_by("id") == numbered(0, 30)
