@@ -1,6 +1,16 @@
+#include <array>
+#include <stdexcept>
+
+#include <arrow/record_batch.h>
+#include <arrow/util/byte_size.h>
+
 #include "fuzz/memory_store.h"
 #include "fuzz/targets.h"
 #include "laketend/base/runtime.h"
+#include "laketend/lance/address_map.h"
+#include "laketend/lance/bitmaps.h"
+#include "laketend/lance/file/compaction.h"
+#include "laketend/lance/file/reader.h"
 #include "laketend/lance/fragments.h"
 #include "laketend/lance/open.h"
 #include "laketend/lance/refs.h"
@@ -45,15 +55,60 @@ void deletions(std::string_view input) {
   require(rows.count(0, uint64_t{1} << 32) == rows.size(), "positions have 32 bits");
 }
 
+// The input is a data file, which is packed with a copy that has lost a row. What was read and written must
+// read back as the same rows.
+void data_file(std::string_view input) {
+  // A few bytes can stand for any number of equal rows.
+  constexpr uint64_t kMostRows = 20'000;
+  constexpr int64_t kMostBytes = 16 << 20;
+  static Runtime runtime({.threads = 1, .memory_limit = 256 << 20});
+  const auto store = make_memory_store();
+  store->put("/in.lance", input);
+  const lance::LoneFile file = lance::describe_file(*store, "/in.lance");
+  if (file.fragment.physical_rows == 0 || file.fragment.physical_rows > kMostRows) return;
+  int64_t bytes = 0;
+  lance::read_fragment(*store, file.fragment, file.schema, [&](const auto& batch) {
+    require(batch->Validate().ok(), "a batch is well formed");
+    bytes += arrow::util::TotalBufferSize(*batch);
+    if (bytes > kMostBytes) throw std::runtime_error("too large to be quick");
+  });
+
+  lance::CompactionTask task{.schema = file.schema,
+                             .inputs = {file.fragment, file.fragment},
+                             .version = file.fragment.files.at(0).version,
+                             .folder = "/out"};
+  task.inputs[1].deleted = parquet::RowSet::of(std::array{file.fragment.physical_rows / 2});
+  for (const auto& group : lance::compact(runtime, *store, task).groups) {
+    try {
+      lance::compare_values(runtime, *store, task, group);
+    } catch (const std::exception& error) {
+      require(false, error.what());
+    }
+  }
+}
+
+// The input is a format and an index's set of addresses. Fragments 0 and 1 become 7, less some rows.
+void addresses(std::string_view input) {
+  static const lance::Move move{.from = {{.id = 0, .physical_rows = 100}, {.id = 1, .physical_rows = 100}},
+                                .to = {{.id = 7, .physical_rows = 150}},
+                                .rows = lance::encode_addresses(
+                                    std::array{lance::Run{10, 90}, lance::Run{lance::first_address(1), 60}})};
+  static const lance::AddressMap map(std::array{&move});
+  const auto format = static_cast<lance::AddressMap::SetFormat>(take_byte(input) % 2);
+  Bytes once;
+  Bytes twice;
+  map.translate(input, format, once);
+  map.translate(once.view(), format, twice);
+  require(once.view() == twice.view(), "no address of a moved row is left");
+}
+
 void ref(std::string_view input) { lance::parse_ref(input, input.contains("parent")); }
 
 }  // namespace
 
 std::vector<Target> targets() {
-  return {{"lance_manifest", manifest},
-          {"lance_sequence", sequence},
-          {"lance_deletions", deletions},
-          {"lance_ref", ref}};
+  return {{"lance_manifest", manifest}, {"lance_file", data_file},      {"lance_addresses", addresses},
+          {"lance_sequence", sequence}, {"lance_deletions", deletions}, {"lance_ref", ref}};
 }
 
 }  // namespace laketend::fuzz

@@ -18,6 +18,7 @@ from pyiceberg.transforms import IdentityTransform
 from pyiceberg.types import LongType, NestedField, StringType
 from pyroaring import BitMap64
 
+from fuzz import lance_seeds
 from testkit import corpus_root
 
 Seeds = Callable[[], Iterator[bytes]]
@@ -183,6 +184,14 @@ PROGRAMS: dict[str, dict[str, Seeds]] = {
         "iceberg_metadata": _iceberg_files("*.metadata.json"),
         "iceberg_manifest_list": _iceberg_files("snap-*.avro"),
         "iceberg_manifest": _iceberg_files("*-m[0-9].avro"),
+    },
+    "fuzz_lance": {
+        "lance_manifest": lance_seeds.manifests,
+        "lance_file": lance_seeds.data_files,
+        "lance_addresses": lance_seeds.address_sets,
+        "lance_sequence": lance_seeds.sequences,
+        "lance_deletions": lance_seeds.deletions,
+        "lance_ref": lance_seeds.refs,
     },
     "fuzz_sql": {"sql": _literal(*_STATEMENTS), "partition_filter": _literal(*_FILTERS)},
 }

@@ -1,0 +1,76 @@
+"""Seeds of the Lance targets, written by pylance."""
+
+import itertools
+import struct
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import lance
+import numpy as np
+from pyroaring import BitMap, BitMap64
+
+from testkit import corpus_root
+from testkit.lance import append_lance, decode, numbered_lance, read_manifest
+from testkit.lance_rows import FILE_VERSIONS, random_lance_rows, random_lance_schema
+
+_LARGEST_SEED = 16_384
+
+
+def _table_files(pattern: str) -> Iterator[Path]:
+    """Of tables with deletions, updates, an index, a compaction, a tag and a branch."""
+    for stable in (False, True):
+        with TemporaryDirectory() as folder:
+            table = numbered_lance(Path(folder), 3, 60, enable_stable_row_ids=stable)
+            dataset = lance.dataset(table)
+            dataset.create_scalar_index("id", "BTREE")
+            dataset.update({"kind": "9"}, "id % 13 = 0")
+            dataset.delete("id % 3 = 1")
+            dataset.update_config({"lance.auto_cleanup.older_than": "2h 30min"})
+            dataset.optimize.compact_files(defer_index_remap=not stable)
+            dataset.tags.create("mark", 2)
+            dataset.create_branch("side")
+            yield from table.rglob(pattern)
+
+
+def manifests() -> Iterator[bytes]:
+    public = sorted(corpus_root().glob("lance/*/_versions/*.manifest"))
+    return (path.read_bytes() for path in itertools.chain(_table_files("*.manifest"), public))
+
+
+def data_files() -> Iterator[bytes]:
+    """One column a file, so that a mutation often hits its encoding."""
+    for version, seed in itertools.product(FILE_VERSIONS, range(15)):
+        random = np.random.default_rng(seed)
+        schema = random_lance_schema(random, version)
+        rows = random_lance_rows(random, schema, version, 0, int(random.choice([3, 130, 1100])))
+        for name in rows.column_names[1:]:
+            with TemporaryDirectory() as folder:
+                append_lance(folder, [rows.select([name])], data_storage_version=version)
+                files = (path.read_bytes() for path in Path(folder).glob("data/*.lance"))
+                yield from (file for file in files if len(file) <= _LARGEST_SEED)
+
+
+def address_sets() -> Iterator[bytes]:
+    """The first byte picks the format."""
+    yield b"\0" + BitMap64([3, 50, 2**32 + 7, 5 * 2**32]).serialize()
+    bitmap = BitMap(range(5, 80)).serialize()
+    yield b"\1" + struct.pack("<III", 2, 0, len(bitmap)) + bitmap + struct.pack("<II", 1, 0)
+
+
+def sequences() -> Iterator[bytes]:
+    """Each follows its kind and its number of rows."""
+    for path in _table_files("*.manifest"):
+        for fragment in (dict(decode(value)) for number, value in read_manifest(path) if number == 2):
+            for kind, field in [(0, 5), (1, 7), (1, 9)]:
+                if field in fragment:
+                    yield bytes([kind, fragment[4]]) + fragment[field]
+
+
+def deletions() -> Iterator[bytes]:
+    yield from (path.read_bytes() for path in _table_files("*.arrow"))
+    yield BitMap([1, *range(70_000, 70_100)]).serialize()
+
+
+def refs() -> Iterator[bytes]:
+    return (path.read_bytes() for path in _table_files("_refs/*/*.json"))
