@@ -120,7 +120,7 @@ std::string segment_name(const Table& table, const Snapshot& snapshot, size_t co
   add(kLayout);
   add(relative_to(table.location(), data.location).value_or(data.location));
   add(std::to_string(data.size));
-  add(field.physical_name);
+  add(snapshot.schema.match == FieldMatch::kByName ? field.physical_name : "");
   add(field.id ? std::to_string(*field.id) : "");
   add(type_name(field));
   add_value(field, field.initial_default);
