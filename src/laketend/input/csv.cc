@@ -166,7 +166,8 @@ bool is_padded(const std::vector<Node>& fields) {
 
 class CsvRecords final : public Records {
  public:
-  CsvRecords(const HeaderPlace& place, std::string name) : place_(place), name_(std::move(name)) {
+  CsvRecords(std::string_view text, const HeaderPlace& place, std::string name)
+      : above_(text.substr(0, text.size() - place.from.size())), place_(place), name_(std::move(name)) {
     Splitter splitter(place.from, place.delimiter, place.line);
     try {
       const std::vector<Node>& header = splitter.next();
@@ -188,6 +189,22 @@ class CsvRecords final : public Records {
       sink(header_, place_.line);
     } catch (const Misfit& misfit) {
       refuse(line_of(name_, place_.line), misfit);
+    }
+  }
+
+  void read_above_header(const RecordSink& sink) const override {
+    Node record = header_;
+    std::string_view rest = above_;
+    for (int64_t line = 1; !rest.empty(); ++line) {
+      Splitter splitter(rest.substr(0, rest.find_first_of("\r\n")), place_.delimiter, line);
+      rest.remove_prefix(splitter.rest().size());
+      skip_line_end(rest);
+      try {
+        fill(record, splitter.next(), has_padded_header_);
+      } catch (const Misfit&) {
+        continue;
+      }
+      if (!sink(record, line)) return;
     }
   }
 
@@ -240,6 +257,7 @@ class CsvRecords final : public Records {
       reject("the row repeats the header");
   }
 
+  std::string_view above_;
   HeaderPlace place_;
   std::string name_;
   std::vector<std::string> names_;  // empty where the header has none
@@ -253,7 +271,7 @@ class CsvRecords final : public Records {
 std::unique_ptr<Records> csv_records(std::string_view text, std::string name,
                                      const std::vector<std::string>& expected,
                                      std::optional<char> delimiter) {
-  return std::make_unique<CsvRecords>(find_header(text, expected, delimiter), std::move(name));
+  return std::make_unique<CsvRecords>(text, find_header(text, expected, delimiter), std::move(name));
 }
 
 }  // namespace laketend::input

@@ -45,6 +45,8 @@ class Records {
 
   // Gives the header, if the format has one, as a record of nulls.
   virtual void read_header(const RecordSink& /*sink*/) const {}
+  // Gives the lines above the header that have a field for each of its names.
+  virtual void read_above_header(const RecordSink& /*sink*/) const {}
   // A sink may read the records again.
   virtual void read(const RecordSink& sink) const = 0;
   virtual bool has_semicolons() const { return false; }

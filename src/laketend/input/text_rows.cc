@@ -36,6 +36,24 @@ class Converter {
     for (size_t i = 0; i < columns_.size(); ++i) append(columns_[i], record.children[members[i]]);
   }
 
+  // A title does not fit the columns, or is all text and leaves some of them empty.
+  bool resembles_row(const Node& record) try {
+    const auto is_filled = [](const Node& field) { return !trim_spaces(field.text).empty(); };
+    const std::vector<size_t>& members = positions(wanted_.fields, record);
+    bool has_typed_value = false;
+    for (size_t i = 0; i < columns_.size(); ++i) {
+      const Node& field = record.children[members[i]];
+      has_typed_value |= is_filled(field) && wanted_.fields[i].type != Type::kString;
+    }
+    const auto filled = std::ranges::count_if(record.children, is_filled);
+    const bool is_full = filled == std::ssize(record.children);
+    if (filled > 1 ? !has_typed_value && !is_full : !has_typed_value || !is_full) return false;
+    append(record);
+    return true;
+  } catch (const Misfit&) {
+    return false;
+  }
+
   uint64_t bytes() const { return bytes_; }
 
   arrow::ArrayVector finish() {
@@ -212,6 +230,11 @@ void read_records(const Records& records, const std::string& name, const Wanted&
   records.read_header([&](const Node& header, int64_t) {
     converter.check_header(header);
     return true;
+  });
+  records.read_above_header([&](const Node& record, int64_t line) {
+    if (!Converter(records, wanted, options).resembles_row(record)) return true;
+    refuse(line_of(name, line), Misfit("this looks like a row, but stands above the header; put the header "
+                                       "first, or remove the line if it is a title"));
   });
   records.read([&](const Node& record, int64_t line) {
     converter.append(record);

@@ -22,6 +22,7 @@ struct NumberGuess {
   bool fit_long = true;
   bool fit_double = true;
   bool are_finite = true;
+  bool has_exponents = false;
   DigitCounts digits;
 
   void observe(const std::optional<std::string>& plain) {
@@ -34,10 +35,16 @@ struct NumberGuess {
     }
     has_digits = true;
     are_whole &= plain->find_first_of(".eE") == std::string::npos;
+    has_exponents |= plain->find_first_of("eE") != std::string::npos;
     fit_long = fit_long && parse_integer(*plain);
     fit_double = fit_double && exact_number(double_field, *plain);
     const auto [whole, fraction] = count_digits(*plain);
     digits = {std::max(digits.whole, whole), std::max(digits.fraction, fraction)};
+  }
+
+  // Such as 7.0, which is how a data frame saves the integers of a column that once held a null.
+  bool are_integers() const {
+    return is_possible && are_finite && !has_exponents && digits.fraction == 0 && digits.whole <= 18;
   }
 
   std::optional<Field> field() const {
@@ -91,7 +98,12 @@ class Guess {
            std::ranges::any_of(children_, &Guess::shows_decimal_commas);
   }
 
-  bool is_member_from_csv(size_t index) const { return children_[index].is_from_csv_; }
+  // For a member that would be a double. As numbers, the keys 1.1 and 1.10 would be one.
+  Type key_type(size_t index, char mark) const {
+    const Guess& member = children_[index];
+    if (!member.is_from_csv_) return Type::kDouble;
+    return member.numbers_[int{mark == ','}].are_integers() ? Type::kInt64 : Type::kString;
+  }
 
  private:
   static std::string_view shape_name(Kind shape) {
@@ -190,14 +202,12 @@ std::vector<Field> infer_fields(const Records& records, const std::vector<std::s
   };
   records.read_header(observe);
   records.read(observe);
-  std::vector<Field> fields =
-      rows.members(options.decimal_mark.value_or(rows.shows_decimal_commas() ? ',' : '.'));
+  const char mark = options.decimal_mark.value_or(rows.shows_decimal_commas() ? ',' : '.');
+  std::vector<Field> fields = rows.members(mark);
   const std::vector<std::string_view> key_names(key.begin(), key.end());
   const auto keys = find_names(fields, key_names);
   for (size_t i = 0; i < fields.size(); ++i) {
-    // As numbers, the keys 1.1 and 1.10 would be one.
-    if (keys[i] && fields[i].type == Type::kDouble && rows.is_member_from_csv(i))
-      fields[i].type = Type::kString;
+    if (keys[i] && fields[i].type == Type::kDouble) fields[i].type = rows.key_type(i, mark);
   }
   return fields;
 }

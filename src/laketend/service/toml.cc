@@ -33,6 +33,14 @@ TomlValue convert(const toml::value& value) {
   return converted;
 }
 
+// What an editor or a web page puts into a file unseen. The library calls it only a bad format.
+std::string_view unseen_cause(std::string_view text, size_t line) {
+  if (text.contains('\0') || !is_valid_utf8(text)) return "the file is not in UTF-8; save it so";
+  const std::vector<std::string_view> lines = split(text, '\n');
+  if (line > lines.size() || !lines[line - 1].contains("\u00A0")) return {};
+  return "the line has a no-break space; type a plain one";
+}
+
 }  // namespace
 
 TomlValue parse_toml(const std::string& text, const std::string& file) {
@@ -44,6 +52,7 @@ TomlValue parse_toml(const std::string& text, const std::string& file) {
   for (const auto& [place, remark] : error.locations()) line = std::max(line, place.first_line_number());
   std::string_view cause = error.title();
   if (cause.starts_with("toml::") && cause.contains(' ')) cause.remove_prefix(cause.find(' '));
+  if (const std::string_view unseen = unseen_cause(text, line); !unseen.empty()) cause = unseen;
   fail(ErrorKind::kUsage, "{}:{}: not valid TOML: {}", file, line, trim(cause));
 }
 

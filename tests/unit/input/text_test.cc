@@ -156,6 +156,18 @@ TEST(Files, NameTheLineTheColumnAndTheCause) {
   }
 }
 
+TEST(Files, LoseNoRowAboveTheHeader) {
+  const std::string row = "1,a,,\n";
+  EXPECT_REFUSED(rows_of(kOrders, "Title\n" + row + kHeader), "f, line 2: this looks like a row");
+  EXPECT_REFUSED(rows_of({.fields = {field("id", Type::kInt64)}}, "7\nid\n8\n"), "line 1: this looks like");
+  for (const char* title : {"2026,,,\n", "Order,,Payment,\n", "no.,text,EUR,date\n", ",,,\n"})
+    EXPECT_EQ(rows_of(kOrders, title + kHeader + row), Rows{"1|a|null|null"}) << title;
+  const Wanted texts{
+      .fields = {field("a", Type::kString), field("b", Type::kString), field("c", Type::kString)}};
+  EXPECT_EQ(rows_of(texts, "Exported,today,\na,b,c\nx,y,z\n"), Rows{"x|y|z"});
+  EXPECT_REFUSED(rows_of(texts, "A1,y,z\na,b,c\nx,y,z\n"), "line 1: this looks like a row");
+}
+
 TEST(Files, ComeInBatchesThatKnowTheirLines) {
   std::string text = "id\n";
   for (int i = 0; i < 70'000; ++i) text += std::to_string(i) + "\n";
@@ -251,6 +263,7 @@ TEST(Inference, PicksTypesThatLoseNothing) {
                "01234,+4912345,192.168.100.200,1.2.10,18446744073709551615,0.12345678901234567891,nan\n"),
       "zip:string phone:string ip:string version:string big:decimal(38,0) fine:decimal(38,20) word:string");
   EXPECT_EQ(types_of("k,v\n1.1,1.1\n1.10,1.10\n", {"K"}), "k:string v:double");
+  EXPECT_EQ(types_of("k,v,code\n1.0,1.0,1e3\n2.0,2.0,2e3\n", {"k", "code"}), "k:long v:double code:string");
   EXPECT_EQ(
       types_of(R"({"a":1,"b":"1","c":[1],"d":{"x":1},"e":1} {"a":1.5,"b":null,"c":[],"d":null,"e":"x"})"),
       "a:double b:string c:list d:struct e:string");
