@@ -67,13 +67,27 @@ class Appender {
     const auto header = backlog.last() > 0 ? files_.read_header(backlog.last()) : std::nullopt;
     if (backlog.empty()) {
       const std::vector<NumberedFile> marks = files_.reclaim_marks(backlog.watermark);
-      if (!marks.empty()) return {marks.back().number, files_.read_last_ulid(marks.back())};
+      if (!marks.empty()) {
+        if (marks.back().number > backlog.watermark) raise_watermark(marks.back().number);
+        return {marks.back().number, files_.read_last_ulid(marks.back())};
+      }
       return header ? Tail::of(*header) : Tail{backlog.watermark};
     }
     // The writer of the last segment has vouched for all before it, if the table is still as it was then.
     if (!header || header->definition != segment_.header.definition || backlog.missing)
       PendingWrites(table_, std::move(backlog)).require_drainable();
     return Tail::of(header.value());
+  }
+
+  // A table that was made anew knows nothing of the numbers that are spent, and would find them missing.
+  void raise_watermark(int64_t reclaimed) {
+    table_.refresh();
+    if (find_backlog(table_).watermark >= reclaimed) return;
+    const CommitOutcome outcome = as_keyed(table_)->commit_discard(reclaimed);
+    table_.refresh();
+    if (find_backlog(table_).watermark >= reclaimed) return;
+    fail(ErrorKind::kConflict, "cannot record where the write-ahead log goes on: {}; nothing was written",
+         outcome.reason);
   }
 
   Tail catch_up(int64_t taken) const {

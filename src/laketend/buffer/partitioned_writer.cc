@@ -1,6 +1,7 @@
 #include "laketend/buffer/partitioned_writer.h"
 
 #include <algorithm>
+#include <cmath>
 #include <ranges>
 
 #include <arrow/record_batch.h>
@@ -19,6 +20,14 @@ namespace {
 
 // About what an array takes besides its values.
 constexpr uint64_t kArrayOverhead = 512;
+
+// A row takes its value from its partition, so -0.0 must not land in that of 0.0.
+std::strong_ordering compare_exactly(const Value& left, const Value& right) {
+  const std::strong_ordering order = compare_values(left, right);
+  const auto* const real = std::get_if<double>(&left);
+  if (std::is_neq(order) || real == nullptr || *real != 0) return order;
+  return std::signbit(*real) <=> std::signbit(std::get<double>(right));
+}
 
 }  // namespace
 
@@ -40,7 +49,7 @@ void Uncommitted::discard(const std::vector<std::string>& locations) {
 
 bool Placements::Order::operator()(const std::vector<Value>& left, const std::vector<Value>& right) const {
   return std::lexicographical_compare_three_way(left.begin(), left.end(), right.begin(), right.end(),
-                                                compare_values) < 0;
+                                                compare_exactly) < 0;
 }
 
 Placements::Placements(const Snapshot& snapshot, std::vector<size_t> partition_columns)
