@@ -1,4 +1,4 @@
-"""Keyed writes with odd partition values, and on tables that were changed behind laketend's back."""
+"""Keyed writes with odd partition values, and beside other writers."""
 
 import shutil
 from datetime import timedelta
@@ -6,10 +6,11 @@ from decimal import Decimal
 
 import pyarrow as pa
 import pytest
-from deltalake import write_deltalake
+from deltalake import DeltaTable, write_deltalake
 
 from testkit import age_files, assert_same_rows, laketend
 from testkit.delta import read_delta
+from testkit.delta_log import restore
 from testkit.keyed import compact_and_compare, scanned, segments, upsert
 
 PARTITION_VALUES = {
@@ -53,3 +54,47 @@ def test_a_table_made_anew_over_a_reclaimed_log_can_be_drained(tmp_path):
     assert upsert(tmp_path, {"id": [3], "v": ["ours"]}, "--key=id")["segment"] == 2
     assert scanned(tmp_path) == {2: "theirs", 3: "ours"}
     compact_and_compare(tmp_path)
+
+
+def append_the_pending_key(table, storage, _env):
+    write_deltalake(table, pa.table({"id": [3], "v": ["theirs"]}), mode="append", storage_options=storage)
+
+
+def delete_a_neighbour(table, storage, _env):
+    DeltaTable(table, storage_options=storage).delete("id = 2")
+
+
+def restore_the_start(table, _storage, env):
+    restore(table, 0, env=env)
+
+
+def drain_a_later_write(table, _storage, env):
+    upsert(table, {"id": [1], "v": ["later"]}, env=env)
+    laketend("compact", table, env=env)
+
+
+@pytest.mark.parametrize(
+    ("rival", "expected"),
+    [
+        (append_the_pending_key, {1: "new", 2: "old", 3: "new"}),
+        (delete_a_neighbour, {1: "new", 3: "new"}),
+        (restore_the_start, {1: "old", 2: "old"}),
+        (drain_a_later_write, {1: "later", 2: "old", 3: "new"}),
+    ],
+)
+def test_a_rival_commits_just_before_the_drain(minio, bucket, proxy, rival, expected):
+    table, storage, env = f"{bucket}/t", minio.storage_options(), minio.env()
+    write_deltalake(table, pa.table({"id": [1, 2], "v": ["old"] * 2}), storage_options=storage)
+    upsert(table, {"id": [1, 3], "v": ["new"] * 2}, "--key=id", env=env)
+    waiting = [rival]
+
+    def let_the_rival_go_first(request, forward):
+        if request.method == "PUT" and request.path.endswith(f"{2:020}.json") and waiting:
+            waiting.pop()(table, storage, env)
+        return forward(request)
+
+    proxy.rule = let_the_rival_go_first
+    laketend("compact", table, env=minio.env(proxy.url))
+    assert not waiting and scanned(table, env=env) == expected
+    rows = pa.table({"id": list(expected), "v": list(expected.values())})
+    assert_same_rows(read_delta(table, storage_options=storage), rows)
