@@ -5,6 +5,7 @@ import ssl
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from http.client import HTTPResponse
 from urllib.parse import urlsplit
 
 import pytest
@@ -71,16 +72,21 @@ def test_a_foreign_page_cannot_drive_it(tmp_path):
         assert status(Host=f"localhost:{port}") == status(Host="lake.test", Origin="https://lake.test") == 200
 
 
-def test_the_body_of_a_refused_request_is_not_taken_for_a_request(tmp_path):
+def test_what_follows_a_refused_request_is_not_taken_for_a_request(tmp_path):
     numbered_table(tmp_path / "lake/t", 2)
-    body = b"POST /v1/optimize?table=t HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\n\r\n"
+    rest = b"POST /v1/optimize?table=t HTTP/1.0\r\nHost: localhost\r\n\r\n"
     with serving(tmp_path, lake_config(HANDS_OFF)) as service, unchanged(tmp_path / "lake"):
-        for header, status in [(b"Origin: http://other.test", b"403"), (b"Cookie: " + b"x" * 9000, b"400")]:
-            head = b"POST /v1/compact HTTP/1.1\r\nHost: localhost\r\n%s\r\nContent-Length: %d\r\n\r\n"
+        for head, status in [
+            (b"POST /v1/compact HTTP/1.1\r\nHost: other.test\r\n\r\n", 403),
+            (b"POST /v1/compact HTTP/1.1\r\nnot a header\r\n\r\n", 400),
+        ]:
             with socket.create_connection(("127.0.0.1", urlsplit(service.url).port)) as connection:
-                connection.sendall(head % (header, len(body)) + body + b"GET /healthz HTTP/1.0\r\n\r\n")
-                answers = connection.makefile("rb").read()
-            assert answers.startswith(b"HTTP/1.1 " + status) and b"200 OK" not in answers
+                for text, expected in [(head, status), (rest, 400)]:
+                    connection.sendall(text)
+                    with HTTPResponse(connection) as response:
+                        response.begin()
+                        response.read()
+                    assert response.status == expected
         assert not service.jobs()
 
 
@@ -102,7 +108,9 @@ def test_requests_reach_only_the_tables_of_the_roots(tmp_path):
                 service.post("optimize", 404, table=name)
                 service.post("sql", 404, statement=f"RESTORE TABLE '{name}' TO VERSION AS OF 0")
                 service.get("row", 404, table=name, where="id=1")
-                service.upsert(name, [{"id": 1, "day": 1}], 404, key="id")
+                # With a key, a dotted name would become a new folder of the root.
+                key = [] if name in ("linked.secret", "db.t.inner") else ["id"]
+                service.upsert(name, [{"id": 1, "day": 1}], 404, key=key)
             service.post("optimize", 404, table="secret", root=str(outside.parent))
             assert service.tables().keys() == {"db/t"}
             service.upsert("db", [{"id": 1}], 422, key="id")

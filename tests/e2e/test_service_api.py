@@ -6,6 +6,7 @@ import re
 import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from decimal import Decimal
 from http.client import HTTPException
 
@@ -103,13 +104,22 @@ def test_results_have_the_command_lines_fields(service, lake):
             result = service.post(name, table="old", **parameters)
             assert comparable(result) == comparable(laketend(name, table, *flags))
             assert result["files_deleted"] > 0
-    assert service.post("pins", table="old", name="-audit", version="0")["pins"][0]["name"] == "-audit"
+    assert service.post("pins", table="old", name="list", version="0")["pins"][0]["name"] == "list"
     assert service.post("cleanup", table="old", keep=2, confirm=True)["files_deleted"] == 1
     assert [path.exists() for path in files] == [True, False, True, True]
     assert service.post("sql", statement="RESTORE TABLE old TO VERSION AS OF 0")["restored_version"] == "0"
     assert ids(table) == [0]
-    service.send("DELETE", "/v1/pins", table="old", name="-audit").json()
+    service.send("DELETE", "/v1/pins", table="old", name="list").json()
     assert service.get("pins", table="old")["pins"] == []
+
+
+def test_a_connection_goes_on_after_requests_without_a_length(service, lake):
+    numbered_table(lake / "t", 1)
+    with closing(service.connect()) as connection:
+        for method in ["POST", "DELETE", "POST"]:
+            connection.putrequest(method, "/v1/pins?table=t&name=audit")
+            connection.endheaders()
+            assert json.load(connection.getresponse())["exit_status"] == 0
 
 
 def test_the_target_size_is_the_policys(service, lake):
@@ -135,6 +145,7 @@ def test_mistakes_are_explained(service, lake):
         (400, "optimize", {"table": "events\0x"}, "must be text"),
         (400, "optimize", {"table": "events", "z_order": ["absent"]}, "no such column"),
         (400, "optimize", {"table": "events", "where": "--all"}, "--where"),
+        (400, "pins", {"table": "events", "name": "--all"}, "'--all'"),
         (400, "cleanup", {"table": "events", "confirm": "no"}, "true or false"),
         (400, "vacuum", {"table": "events", "retention_hours": 1.5}, "a fraction"),
         (400, "sql", {"statement": "DROP TABLE events"}, "expected"),

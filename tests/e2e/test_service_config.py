@@ -90,7 +90,7 @@ def test_a_dry_run_shows_the_plan_and_does_none_of_it(tmp_path):
     assert plans == {
         "busy": [("optimize", True)],
         "nightly": [("optimize", False)],
-        "old": [("vacuum", True)],
+        "old": [("checkpoint", True), ("vacuum", True)],
         "old_kept": [],
     }
     at = datetime.fromisoformat(tables["nightly"]["plan"][0]["at"])

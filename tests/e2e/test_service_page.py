@@ -5,7 +5,7 @@ import pytest
 from testkit import laketend
 from testkit.browser import find_chromium, running_browser
 from testkit.commands import numbered_table
-from testkit.service import lake_config, serving, until, worker
+from testkit.service import HANDS_OFF, lake_config, serving, until, worker
 
 MARKUP = "<img src=x onerror=document.title='run'>"
 
@@ -24,6 +24,16 @@ def sign_in(browser, token):
     browser.evaluate("document.querySelector('#sign-in button').click()")
 
 
+def test_a_failing_table_comes_first(tmp_path, browser):
+    numbered_table(tmp_path / "lake/small_files", 3)
+    numbered_table(tmp_path / "lake/wrong_policy", 1)
+    policy = '[[policy]]\ntables = "wrong_policy"\noptimize.sort = "absent"\n'
+    with serving(tmp_path, lake_config(policy + HANDS_OFF)) as service:
+        browser.open(service.url)
+        until(lambda: browser.texts("#tables .badge") == ["failing", "needs work"])
+        assert "no such column" in browser.texts("#jobs .error")[0]
+
+
 def test_the_page_shows_tables_jobs_and_the_plan_as_text(tmp_path, browser):
     lake = tmp_path / "lake"
     numbered_table(lake / "tidy", 1)
@@ -33,7 +43,9 @@ def test_the_page_shows_tables_jobs_and_the_plan_as_text(tmp_path, browser):
     env = worker(tmp_path, f'[ -e go ] || {{ echo "{MARKUP}" >&2; exit 1; }}') | {
         "LAKETEND_READ_TOKEN": "look"
     }
-    config = lake_config('[[policy]]\ntables = "*"\noptimize.schedule = "0 0 29 2 *"')
+    config = lake_config(
+        '[[policy]]\ntables = "*"\noptimize.schedule = "0 0 29 2 *"\ncheckpoint.schedule = "never"'
+    )
     with serving(tmp_path, config, token="change", env=env) as service:
         service.post("optimize", 500, table=MARKUP)
         browser.open(service.url)

@@ -5,6 +5,7 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta
 from itertools import pairwise
+from operator import itemgetter
 
 import lance
 import pyarrow as pa
@@ -73,7 +74,7 @@ def test_three_formats_converge_under_live_writers(tmp_path):
     vectors = lance.dataset(lake / "ml/v.lance")
     assert_same_rows(vectors.to_table(), written[2])
     assert len(vectors.get_fragments()) == 1
-    assert read_delta(lake / "keyed").sort_by("id").to_pylist() == written[3].to_pylist()
+    assert sorted(read_delta(lake / "keyed").to_pylist(), key=itemgetter("id")) == written[3].to_pylist()
 
 
 def test_a_root_alone_is_enough_and_other_writers_pending_writes_are_drained(tmp_path):
@@ -148,9 +149,15 @@ def test_retention_follows_the_tables_property_or_a_policy(tmp_path, postgres):
     """
     env = {"RUNS": postgres.uri()} | worker(tmp_path, 'echo "$@" >> arguments')
     with serving(tmp_path, lake_config(policies), env=env) as service:
-        until(lambda: len(service.jobs(state="succeeded")) == 4)
+        until(lambda: len(service.jobs(state="succeeded")) >= 5)
         service.settle()
-        assert sorted(job["operation"] for job in service.jobs()) == ["cleanup", "expire", "expire", "vacuum"]
+        assert sorted((job["table"], job["operation"]) for job in service.jobs()) == [
+            ("lake/counted", "cleanup"),
+            ("lake/db/t", "expire"),
+            ("lake/own", "checkpoint"),
+            ("lake/own", "vacuum"),
+            ("lake/queried", "expire"),
+        ]
         assert service.post("vacuum", table="queried")["files_deleted"] == 0
         assert service.post("sql", statement="VACUUM queried")["files_deleted"] == 0
         assert postgres.password not in (tmp_path / "arguments").read_text() + service.log.read_text()
@@ -162,15 +169,16 @@ def test_retention_follows_the_tables_property_or_a_policy(tmp_path, postgres):
     assert iceberg.snapshots() == {head} and ids(lake / "queried", 1) == [1]
 
 
-def test_a_policy_that_is_withdrawn_just_before_the_job_deletes_nothing(tmp_path):
+@pytest.mark.parametrize(("job", "idle"), [("vacuum", "checkpoint"), ("checkpoint", "optimize")])
+def test_a_policy_that_is_withdrawn_just_before_the_job_deletes_nothing(tmp_path, job, idle):
     generations(tmp_path / "lake/t", 60, 50, 40, configuration=OWN_RETENTION)
     generations(tmp_path / "successor", 60, 50, 40)
     before = fingerprint(tmp_path / "successor")
     env = worker(tmp_path, "mv lake/t dropped && mv successor lake/t")
-    with serving(tmp_path, lake_config(), env=env) as service:
-        job = until(lambda: service.jobs(operation="vacuum", state="succeeded"))[0]
-        assert "sets no" in service.get(f"jobs/{job['id']}")["result"]["skipped"]
-    assert fingerprint(tmp_path / "lake/t") == before
+    config = lake_config(f'[[policy]]\ntables = "t"\n{idle}.schedule = "never"')
+    with serving(tmp_path, config, env=env) as service:
+        until(lambda: service.jobs(operation=job, state="succeeded"))
+    assert before.items() <= fingerprint(tmp_path / "lake/t").items()
 
 
 def test_the_log_is_cleaned_only_where_that_undercuts_no_policy(tmp_path):
@@ -215,7 +223,7 @@ def test_a_crashing_optimize_backs_off_and_blocks_nothing(tmp_path):
 def test_a_policy_clusters_waits_for_its_time_or_keeps_to_its_budget(tmp_path):
     lake = tmp_path / "lake"
     for name in ["clustered", "leap", "thrifty_a", "thrifty_b"]:
-        numbered_table(lake / name, 12)
+        numbered_table(lake / name, 12, configuration={"delta.checkpointInterval": "100"})
     budget = 8 * max(path.stat().st_size for path in live_files(lake / "thrifty_a"))
     policies = f"""
         [[policy]]
@@ -325,5 +333,5 @@ def test_a_stop_takes_the_workers_along_and_the_next_start_finishes(tmp_path, ho
 
 def test_a_job_that_hangs_is_stopped(tmp_path):
     numbered_table(tmp_path / "lake/t", 9)
-    with serving(tmp_path, lake_config(settings='job_timeout = "5s"'), env=held_worker(tmp_path)) as service:
+    with serving(tmp_path, lake_config(settings='job_timeout = "3s"'), env=held_worker(tmp_path)) as service:
         assert "job_timeout" in until(lambda: service.jobs(state="failed"))[0]["error"]

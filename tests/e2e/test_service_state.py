@@ -41,7 +41,7 @@ def test_version_1_keeps_opening_and_a_newer_one_is_refused(tmp_path, state):
             ("vacuum", "lost"),
         ]
         assert service.get("jobs/019b00000000aaaaaaaa")["result"]["files_removed"] == 40
-        assert [sample["files"] for sample in service.get("table", table="events")["samples"]] == [40, 1, 9]
+        until(lambda: [s["files"] for s in service.get("table", table="events")["samples"]] == [40, 1, 9])
         (item,) = service.get("plan")["plan"]
         assert item["at"].startswith("2100-") and "backing off after 3" in item["reason"]
 

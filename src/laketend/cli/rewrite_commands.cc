@@ -1,9 +1,29 @@
 #include "laketend/cli/rewrite_commands.h"
 
 #include "laketend/cli/commands.h"
+#include "laketend/cli/session.h"
 #include "laketend/cli/values.h"
+#include "laketend/ops/operation.h"
 
 namespace laketend::cli {
+namespace {
+
+int run_checkpoint(const Arguments& arguments, Console& console) {
+  Session session(arguments, console);
+  const auto name = arguments.text("table");
+  if (arguments.has("--keep-log") || !arguments.has("--keep-log-unless-policy"))
+    return session.run(name, CheckpointRequest{.delete_expired = !arguments.has("--keep-log")});
+
+  // For the service's workers: the table may have given up its policy since it was inspected.
+  const ops::Report report = ops::run_operation(
+      session.runtime(), session.settings().source, name.value_or(""), "checkpoint", false, [](Table& table) {
+        return ops::checkpoint(table, {.delete_expired = ops::has_retention_policy(table)});
+      });
+  session.show(report);
+  return report.exit_status();
+}
+
+}  // namespace
 
 ops::OptimizeOptions optimize_options(const Arguments& arguments) {
   ops::OptimizeOptions options{.z_order_columns = arguments.all("--z-order-column"),
@@ -50,16 +70,16 @@ Command optimize_command() {
 }
 
 Command checkpoint_command() {
-  return on_tables(
-      {.name = "checkpoint",
-       .summary = "Pack metadata, so that the table opens faster",
-       .details = "On Delta, writes a checkpoint and removes log files past delta.logRetentionDuration that "
-                  "no pin needs. On Iceberg, rewrites manifests.",
-       .parameters = {{"--keep-log", "", "Remove no expired log file"}},
-       .examples = {"checkpoint ./events"}},
-      [](const Arguments& arguments) {
-        return CheckpointRequest{.delete_expired = !arguments.has("--keep-log")};
-      });
+  return {.name = "checkpoint",
+          .summary = "Pack metadata, so that the table opens faster",
+          .details =
+              "On Delta, writes a checkpoint and removes log files past delta.logRetentionDuration "
+              "that no pin needs. On Iceberg, rewrites manifests.",
+          .parameters = {table_parameter(),
+                         {"--keep-log", "", "Remove no expired log file"},
+                         {"--keep-log-unless-policy"}},
+          .examples = {"checkpoint ./events"},
+          .run = run_checkpoint};
 }
 
 }  // namespace laketend::cli

@@ -109,7 +109,8 @@ Decision decide(const Situation& situation, Task task, const TaskRecord& record)
   Decision decision{.verdict = Verdict::kRun,
                     .reason = describe(task, preview),
                     .worth = worth_of(task, preview),
-                    .bytes = task == Task::kOptimize ? preview.bytes : 0};
+                    .bytes = task == Task::kOptimize ? preview.bytes : 0,
+                    .setbacks = record.setbacks};
   if (const Timestamp at = std::max(due, record.not_before); at > situation.now) {
     decision.verdict = Verdict::kLater;
     decision.at = at;

@@ -31,6 +31,7 @@ struct Decision {
   Timestamp at{};     // of kLater, if nothing changes; zero if unknown
   double worth = 0;   // benefit over cost
   int64_t bytes = 0;  // that it would rewrite
+  int64_t setbacks = 0;
 };
 
 Decision decide(const Situation& situation, Task task, const TaskRecord& record);

@@ -141,6 +141,9 @@ void HttpServer::start(std::function<Response(const Request&)> handle) {
     return Handled::Unhandled;
   }));
   server.set_pre_routing_handler([handle](const httplib::Request& request, httplib::Response& response) {
+    // Otherwise the library takes the connection's next request for this one's body.
+    if (!request.has_header("Content-Length") && !request.has_header("Transfer-Encoding"))
+      const_cast<httplib::Request&>(request).set_header("Content-Length", "0");  // NOLINT(*-const-cast)
     if (connection_has_failed) {
       response.status = httplib::BadRequest_400;
       return Handled::Handled;

@@ -64,7 +64,8 @@ Json plan_json(std::span<const PlanItem> plan) {
                     {"due", item.decision.verdict == Decision::Verdict::kRun},
                     {"at", time_json(item.decision.at)},
                     {"reason", item.decision.reason},
-                    {"bytes", item.decision.bytes}});
+                    {"bytes", item.decision.bytes},
+                    {"setbacks", item.decision.setbacks}});
   }
   return list;
 }

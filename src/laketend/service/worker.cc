@@ -101,9 +101,11 @@ void apply_policy(const Policy& policy, WorkerCall& call) {
 WorkerCall scheduled_call(const Policy& policy, Task task, const std::string& retention, bool cleans_log) {
   WorkerCall call{task == Task::kRetention ? retention : std::string(task_name(task))};
   if (task == Task::kOptimize && !policy.optimize.where.empty()) call.add("--where", policy.optimize.where);
-  if (task == Task::kCheckpoint && !cleans_log) call.flags.emplace_back("--keep-log");
+  // The table may have given up its policy since it was inspected, so the worker looks again.
+  const bool follows_table = !policy.clean_log && (!policy.retention || policy.retention->if_policy);
+  if (task == Task::kCheckpoint && (!cleans_log || follows_table))
+    call.flags.emplace_back(cleans_log ? "--keep-log-unless-policy" : "--keep-log");
   if (task == Task::kRetention) {
-    // The table may have given up its policy since it was inspected.
     add_retention_rule(policy.retention.value_or(ops::RetentionOptions{.if_policy = true}), call);
   }
   apply_policy(policy, call);

@@ -133,6 +133,8 @@ function showTotals({ stats, running, failing }) {
 function showTables(view) {
   const wanted = byId("filter").value.toLowerCase();
   const tables = view.stats.tables.filter((table) => table.id.toLowerCase().includes(wanted));
+  const isInTrouble = (table) => Boolean(table.error) || view.failing.has(table.id);
+  tables.sort((left, right) => isInTrouble(right) - isInTrouble(left));
   const unlessZero = (field, format) => (table) => (table[field] ? format(table[field]) : muted("–"));
   const columns = [
     ["Table", "wrap", (table) => html("button", {}, view.label(table.id))],
@@ -237,13 +239,11 @@ async function ask(path, query = {}) {
   return body;
 }
 
-// The tables on which the newest job of some operation failed.
-function failingTables(jobs) {
-  const newest = new Map();
-  for (const job of jobs.filter((each) => each.finished && each.origin === "schedule").reverse()) {
-    newest.set(`${job.operation} ${job.table}`, job);
-  }
-  return new Set([...newest.values()].filter((job) => job.state === "failed").map((job) => job.table));
+// The tables on which a task that has failed is yet to succeed.
+function failingTables(plan, failedJobs) {
+  const work = (item) => `${item.operation} ${item.table}`;
+  const failed = new Set(failedJobs.map(work));
+  return new Set(plan.filter((item) => item.setbacks && failed.has(work(item))).map((item) => item.table));
 }
 
 async function load() {
@@ -254,11 +254,11 @@ async function load() {
   // The tables are worth showing even while the history cannot be read.
   const problems = new Set();
   const attempt = (...request) => ask(...request).catch((error) => void problems.add(error.message));
-  const [plan, running, recent, filtered, table] = await Promise.all([
+  const [plan, running, failed, shown, table] = await Promise.all([
     attempt("plan"),
     attempt("jobs", { state: "running" }),
-    attempt("jobs"),
-    filter && attempt("jobs", filter),
+    attempt("jobs", { state: "failed" }),
+    attempt("jobs", filter),
     chosen && attempt("table", { root: chosen.root, table: chosen.name, refresh: false }),
   ]);
   return {
@@ -267,8 +267,8 @@ async function load() {
     problems,
     plan: plan?.plan ?? [],
     running: running?.jobs ?? [],
-    jobs: (filtered ?? recent)?.jobs ?? [],
-    failing: failingTables(recent?.jobs ?? []),
+    jobs: shown?.jobs ?? [],
+    failing: failingTables(plan?.plan ?? [], failed?.jobs ?? []),
     label: (tableId) => (stats.roots.length > 1 ? tableId : tableId.slice(tableId.indexOf("/") + 1)),
   };
 }
