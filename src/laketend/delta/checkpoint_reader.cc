@@ -26,6 +26,8 @@ bool is_wanted(std::string_view leaf, Detail detail) {
   if (detail == Detail::kNoFiles) return false;
   const std::string_view member = leaf.substr(leaf.find('.') + 1);
   if (member.starts_with("partitionValues_parsed.")) return false;
+  // Row counts are wanted for a table's live files, among which a checkpoint's tombstones change nothing.
+  if (detail == Detail::kRowCounts && leaf.starts_with("remove.")) return false;
   if (member == "stats" || member == "stats_parsed.numRecords") return detail >= Detail::kRowCounts;
   return !member.starts_with("stats_parsed.") || detail == Detail::kEverything;
 }

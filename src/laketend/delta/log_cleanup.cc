@@ -153,7 +153,9 @@ void require_intact(DeltaTable& table, const CleanupPlan& plan) {
     if (version >= plan.boundary) kept.push_back(version);
   }
   try {
-    if (plan.first_kept) log.read_checkpoint(*plan.first_kept, Detail::kRowCounts, [](Actions&) {});
+    for (const Detail detail : {Detail::kPaths, Detail::kRowCounts}) {
+      if (plan.first_kept) log.read_checkpoint(*plan.first_kept, detail, [](Actions&) {});
+    }
     log.read_commits(kept, Detail::kPaths, [](int64_t, Actions&) {});
     require_readable(table, log.head());
   } catch (...) {

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <map>
 #include <unordered_map>
+#include <utility>
 
 #include "laketend/base/error.h"
 #include "laketend/base/runtime.h"
+#include "laketend/base/stretches.h"
 #include "laketend/delta/deletion_vector.h"
 #include "laketend/delta/delta_table.h"
 
@@ -40,7 +42,13 @@ class Tracer {
   // Readers see the head through its newest checkpoint, and that counts even if the commits disagree.
   void add_head() {
     const auto last = static_cast<uint32_t>(versions_.size() - 1);
-    for (const FileAction& file : table_->head_state()->files) record(to_live(file, last, 0), last + 1);
+    const auto& files = table_->head_state()->files;
+    std::vector<uint8_t> traced(files.size());
+    for_each_in_stretches(log_->runtime().pool(), files.size(),
+                          [&](size_t i) { traced[i] = is_traced(files[i], last); });
+    for (size_t i = 0; i < files.size(); ++i) {
+      if (traced[i] == 0) record(to_live(files[i], last, 0), last + 1);
+    }
   }
 
   // Before the unbroken run of commits that ends the log, only a checkpoint's tombstones tell of removals.
@@ -72,6 +80,15 @@ class Tracer {
       }
     }
     return live;
+  }
+
+  // Whether recording that the version needs the file would change nothing.
+  bool is_traced(const FileAction& file, uint32_t position) const {
+    const auto found = uses_->files.find(resolve_path(log_->root(), file.path));
+    if (found == uses_->files.end() || file.deletion_vector) return false;
+    const FileUse& use = found->second;
+    return use.essential && use.used_by(position) && file.size && use.size &&
+           std::cmp_equal(*use.size, *file.size);
   }
 
   static void record(const Live& file, uint32_t end) {

@@ -222,7 +222,9 @@ void add_details(Json& json, std::string_view /*operation*/, const MaintainResul
 }
 
 Json report_json(const Report& report, bool with_traffic) {
-  Json json;
+  Json json = Json::object();
+  // An ordered object copies its members when it grows, and one of them may list a million files.
+  json.get_ref<Json::object_t&>().reserve(64);
   json["table"] = report.table;
   json["format"] = report.format;
   add_common(json, report.operation, report.result());

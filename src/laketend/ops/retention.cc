@@ -93,12 +93,14 @@ class Run {
 
   // No version reaches the write-ahead log, which has a rule of its own.
   void reclaim_log() {
+    std::vector<std::string>& files = plan_.result.files;
+    const ptrdiff_t sorted = std::ssize(files);
     for (Entry& file : buffer::reclaim_log(*table_, options_->dry_run)) {
       ++plan_.result.files_deleted;
       plan_.result.bytes_freed += file.size;
-      if (options_->dry_run) plan_.result.files.push_back(std::move(file.location));
+      if (options_->dry_run) files.push_back(std::move(file.location));
     }
-    std::ranges::sort(plan_.result.files);
+    if (std::ssize(files) > sorted) std::ranges::sort(files);
   }
 
   bool is_skipped() { return options_->if_policy && !table_->retention().policy().age; }

@@ -1,6 +1,7 @@
 #include "laketend/table/availability.h"
 
 #include <algorithm>
+#include <ranges>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -8,6 +9,7 @@
 
 #include "laketend/base/error.h"
 #include "laketend/base/runtime.h"
+#include "laketend/base/stretches.h"
 #include "laketend/storage/location.h"
 #include "laketend/table/background_listing.h"
 #include "laketend/table/deletion_record.h"
@@ -40,8 +42,10 @@ std::vector<Needed> find_needed(Table& table, Availability& found, const Listing
   const auto& files = found.uses.files;
   std::vector<Needed> needed;
   std::vector<const FileUse*> seen;
-  for (const Entry& entry : listing.files) {
-    const auto known = files.find(entry.location);
+  std::vector<decltype(files.begin())> matches(listing.files.size());
+  for_each_in_stretches(table.runtime().pool(), matches.size(),
+                        [&](size_t i) { matches[i] = files.find(listing.files[i].location); });
+  for (const auto& [entry, known] : std::views::zip(listing.files, matches)) {
     found.listed.push_back(known == files.end() ? nullptr : &known->second);
     if (known == files.end()) continue;
     seen.push_back(&known->second);
