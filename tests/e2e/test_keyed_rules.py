@@ -8,7 +8,7 @@ import pytest
 from deltalake import DeltaTable, Field, Schema, write_deltalake
 
 from testkit import laketend, laketend_all, run, unchanged
-from testkit.delta import actions, head_version, read_delta
+from testkit.delta import actions, commit, head_version, read_delta
 from testkit.keyed import change_metadata, compact_and_compare, delete, get, scanned, segments, upsert
 
 
@@ -49,6 +49,15 @@ def test_append_only_and_identity_columns(table):
     assert "id is an identity column" in refusal(table, {"id": [9], "v": ["z"]})
     change_metadata(table, lambda f: f[0]["metadata"].update({"delta.identity.allowExplicitInsert": True}))
     upsert(table, {"id": [9], "v": ["z"]}, "--key=id")
+
+
+def test_a_write_is_refused_if_its_drain_could_not_rewrite_a_file(tmp_path):
+    write_deltalake(tmp_path, pa.table({"id": [1], "n": [7]}), partition_by=["n"])
+    (add,) = actions(tmp_path, "add")
+    commit(tmp_path, [{"add": add | {"partitionValues": {"n": "seven"}}}])
+    error = refusal(tmp_path, {"id": [1], "n": [8]})
+    assert "cannot rewrite" in error
+    assert "n='seven'" in error
 
 
 def test_generated_columns_are_computed_or_checked(tmp_path):

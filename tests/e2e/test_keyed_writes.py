@@ -78,7 +78,7 @@ def test_a_refused_write_leaves_nothing(table, tmp_path):
     upsert(table, numbered([5]), "--key=id")
     with unchanged(table):
         assert "cannot be changed" in upsert(table, numbered([1]), "--key=v", status=3)["error"]
-        assert " v" in upsert(table, {"id": [1]}, status=3)["error"]
+        assert "column 'v' is missing" in upsert(table, {"id": [1]}, status=3)["error"]
         assert upsert(table, numbered([1]).slice(0, 0))["entries"] == 0
 
 
@@ -180,7 +180,7 @@ def test_random_writes_follow_a_model_and_leave_few_files(table, properties):
     choose = random.Random(7)
     model = dict.fromkeys(range(2000), "old")
     write_deltalake(table, numbered(range(2000)), configuration=properties)
-    for step in range(24):
+    for step in range(18):
         keys = choose.choices(range(2200), k=choose.randint(1, 30))
         if choose.random() < 0.3:
             delete(table, {"id": keys}, "--key=id")

@@ -21,7 +21,8 @@ def test_spark_reads_what_scan_showed_before_the_drain(spark, tmp_path, mapping,
         'delta.enableRowTracking' = 'true', 'delta.enableInCommitTimestamps' = 'true')"""
     )
     spark.sql(
-        f"INSERT INTO {name} SELECT id, struct(md5(string(id))), 'old', DATE '2026-01-01' FROM range(0, 900, 1, 1)"
+        f"INSERT INTO {name} SELECT id, struct(md5(string(id))), 'old', DATE '2026-01-01' "
+        "FROM range(0, 900, 1, 1)"
     )
     spark.sql(f"ALTER TABLE {name} ADD CONSTRAINT small CHECK (id < 1000 AND s.a IS NOT NULL)")
     row_ids = f"SELECT id, _metadata.row_id FROM {name} WHERE id BETWEEN 3 AND 899"

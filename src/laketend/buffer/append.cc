@@ -60,10 +60,22 @@ class Appender {
   }
 
  private:
+  // After a long stall, what is missing may only have been drained and reclaimed.
   Tail find_tail() {
-    Backlog backlog = find_backlog(table_);
-    // After a long stall, what is missing may only have been drained and reclaimed.
-    if (backlog.missing) backlog = find_backlog_to_read(table_);
+    while (true) {
+      Backlog backlog = find_backlog(table_);
+      const int64_t watermark = backlog.watermark;
+      try {
+        return tail_of(std::move(backlog));
+      } catch (const Error& error) {
+        if (error.kind() != ErrorKind::kCorrupt && error.kind() != ErrorKind::kNotFound) throw;
+        table_.refresh();
+        if (find_backlog(table_).watermark <= watermark) throw;
+      }
+    }
+  }
+
+  Tail tail_of(Backlog backlog) {
     const auto header = backlog.last() > 0 ? files_.read_header(backlog.last()) : std::nullopt;
     if (backlog.empty()) {
       const std::vector<NumberedFile> marks = files_.reclaim_marks(backlog.watermark);
@@ -90,12 +102,14 @@ class Appender {
          outcome.reason);
   }
 
-  Tail catch_up(int64_t taken) const {
+  Tail catch_up(int64_t taken) {
     while (table_.store().stat(files_.segment(taken + 1))) ++taken;
-    const auto header = files_.read_header(taken);
-    if (!header)
+    if (const auto header = files_.read_header(taken)) return Tail::of(*header);
+    table_.refresh();
+    const Tail tail = find_tail();
+    if (tail.number < taken)
       fail(ErrorKind::kCorrupt, "{} cannot be read, and nothing was written", files_.segment(taken));
-    return Tail::of(*header);
+    return tail;
   }
 
   bool claim_next(const Tail& tail) {

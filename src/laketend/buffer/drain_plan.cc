@@ -1,6 +1,7 @@
 #include "laketend/buffer/drain_plan.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "laketend/base/units.h"
 
@@ -31,12 +32,14 @@ std::vector<size_t> choose_rewrites(std::span<const FileToPlan> files, uint64_t 
     }
   }
   const bool must_write = new_size > 0 || !chosen.empty();
-  std::ranges::stable_sort(small, {}, [&](size_t i) { return files[i].live_size; });
+  const auto is_cheap = [&](size_t i) {
+    return files[i].live_size < kAlwaysFolded && !files[i].has_replaced_rows;
+  };
+  std::ranges::stable_sort(small, {}, [&](size_t i) { return std::pair(!is_cheap(i), files[i].live_size); });
   uint64_t folded = 0;
   for (const size_t i : small) {
     const FileToPlan& file = files[i];
-    const bool is_cheap = file.live_size < kAlwaysFolded && !file.has_replaced_rows;
-    if (!is_cheap && file.live_size > 2 * size) continue;
+    if (!is_cheap(i) && file.live_size > 2 * size) continue;
     folded += file.live_size;
     if (folded > std::max(kMostTargetsFolded * target_size, kGiB)) break;
     chosen.push_back(i);

@@ -41,8 +41,9 @@ TEST(DrainPlan, RoutineDrainsKeepFewSmallFilesAndCopyLittle) {
     }
     files.push_back(untouched(size));
     copied += size;
+    // One under 8 MB, and one for each doubling from there to half the target.
     ASSERT_LE(
-        std::ranges::count_if(files, [](const FileToPlan& file) { return file.live_size < kTarget / 2; }), 4);
+        std::ranges::count_if(files, [](const FileToPlan& file) { return file.live_size < kTarget / 2; }), 5);
   }
   EXPECT_LT(copied, 12 * kMiB * kDrains);
 }
