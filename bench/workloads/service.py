@@ -20,6 +20,7 @@ import lance
 from bench.datasets import DATA
 from bench.measure import Medians, Settings, require_equal
 from bench.report import MB, Figure, Workload, memory, seconds
+from testkit import laketend
 from testkit.commands import numbered_table
 from testkit.delta import read_delta
 from testkit.files import age_files
@@ -48,6 +49,7 @@ def _peak_bytes(service: Service) -> int:
 def _healthy_tables(folder: Path, tables: int) -> None:
     """Copies of one table of each format, in folders of a hundred."""
     delta = numbered_table(folder / "delta", 20, mode="overwrite")
+    laketend("checkpoint", delta)
     iceberg = hadoop_warehouse(folder).create()
     iceberg.fill(1)
     lance.write_dataset(events(0), folder / "lance")

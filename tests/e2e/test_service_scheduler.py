@@ -1,5 +1,6 @@
 """What the service does with no command given."""
 
+import json
 import shutil
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -10,7 +11,7 @@ from operator import itemgetter
 import lance
 import pyarrow as pa
 import pytest
-from deltalake import write_deltalake
+from deltalake import DeltaTable, write_deltalake
 from pyiceberg.exceptions import CommitFailedException
 
 from testkit import age_files, assert_same_rows, fingerprint, laketend, unchanged
@@ -18,6 +19,7 @@ from testkit.commands import numbered_table
 from testkit.delta import age_delta, live_files, read_delta
 from testkit.graph import read_graph, unpack
 from testkit.iceberg import events, hadoop_warehouse, sql_warehouse
+from testkit.proxy import Proxy, Response
 from testkit.retention import generations, ids, stray
 from testkit.service import HANDS_OFF, held_worker, is_running, lake_config, serving, until, worker
 
@@ -299,6 +301,64 @@ def test_an_unchanged_table_costs_one_request_a_pass(tmp_path, minio, bucket, pr
             "a",
             "v.lance",
         ]
+
+
+def test_a_root_on_s3_is_maintained_and_bounds_requests(tmp_path, minio, bucket):
+    options = minio.storage_options()
+    for name in ["lake/t", "lake/t", "lake2/t"]:
+        write_deltalake(f"{bucket}/{name}", events(0), mode="append", storage_options=options)
+    config = f'poll = "200ms"\n[roots.lake]\nlocation = "{bucket}/lake"\n'
+    with serving(tmp_path, config, env=minio.env()) as service:
+        service.upsert("users", [{"id": 1}], key="id")
+        for name in [f"{bucket}/lake2/t", f"{bucket}/lake/../lake2/t", "../lake2/t"]:
+            service.post("optimize", 404, table=name)
+        until(lambda: len(service.jobs(state="succeeded")) == 2)
+    for name, rows in [("t", 6), ("users", 1)]:
+        table = DeltaTable(f"{bucket}/lake/{name}", storage_options=options)
+        assert (len(table.file_uris()), table.to_pyarrow_table(engine="datafusion").num_rows) == (1, rows)
+
+
+def test_a_rest_catalog_is_watched_at_one_request_a_table(tmp_path):
+    table = sql_warehouse(tmp_path).create("db.t")
+    table.fill(1)
+    paths = []
+
+    def catalog(request, _):
+        paths.append(request.path)
+        body = {
+            "/v1/config": {"defaults": {}, "overrides": {}},
+            "/v1/namespaces": {"namespaces": [] if request.query.get("parent") else [["db"]]},
+            "/v1/namespaces/db/tables": {"identifiers": [{"namespace": ["db"], "name": "t"}]},
+            "/v1/namespaces/db/tables/t": {
+                "metadata-location": str(table.metadata_file),
+                "metadata": table.metadata(),
+            },
+        }[request.path]
+        return Response(200, {"content-type": "application/json"}, json.dumps(body).encode())
+
+    with Proxy("", catalog) as rest, serving(tmp_path, 'poll = "1h"', "--catalog", rest.url) as service:
+        assert service.tables()["db.t"]["files"] == 1
+        paths.clear()
+        service.tables()
+        assert paths.count("/v1/namespaces/db/tables/t") == 1
+        table.append(events(3))
+        assert service.tables()["db.t"]["files"] == 2
+        assert service.get("info", table="db.t")["files"] == 2
+        for name in ["db.other", str(table.root)]:
+            service.get("info", 404, table=name)
+
+
+def test_a_copy_in_the_root_does_not_lead_to_its_original(tmp_path):
+    original = hadoop_warehouse(tmp_path / "elsewhere").create("db.t")
+    original.fill(9)
+    original.age(timedelta(days=90))
+    shutil.copytree(original.root, tmp_path / "lake/copy")
+    config = lake_config('[[policy]]\ntables = "*"\ncleanup.keep = 1')
+    with unchanged(tmp_path / "elsewhere"), serving(tmp_path, config) as service:
+        service.settle()
+        assert not service.jobs() and "is a copy" in service.tables()["copy"]["warnings"][-1]
+        service.post("optimize", 422, table="copy")
+        service.post("cleanup", 422, table="copy", keep=1, confirm=True)
 
 
 def test_tables_come_go_and_break(tmp_path):
