@@ -1,5 +1,6 @@
 """Draining pending upserts into a Delta table, and the latency of one write and one read."""
 
+from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from statistics import median
@@ -50,7 +51,7 @@ def _against_merge(settings: Settings, files: int, share_of_table: float) -> lis
     with local_copy(source) as pending, TemporaryDirectory(dir=DATA) as scratch:
         _write_in_calls(pending, upserts, Path(scratch))
         pq.write_table(upserts, rows := Path(scratch) / "all.parquet")
-        contenders = [
+        contenders: list[Callable[[Path], Run]] = [
             partial(time_laketend, "compact"),
             lambda table: time_peer(delta_rs_merge.upsert, table, rows, "id"),
         ]

@@ -4,7 +4,7 @@ import json
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import pyarrow as pa
 from deltalake import DeltaTable
@@ -14,7 +14,7 @@ from testkit.delta import actions, commit, head_version, read_delta
 from testkit.program import laketend, laketend_all
 from testkit.rows import assert_same_rows
 
-Rows = pa.Table | dict[str, Any]
+Rows: TypeAlias = pa.Table | dict[str, Any]
 
 
 def _write(
