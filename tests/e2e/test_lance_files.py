@@ -57,6 +57,28 @@ def test_vectors_are_joined_as_bytes_around_decoded_ones(tmp_path, version):
     assert_lance_reads(table, expected)
 
 
+@pytest.mark.parametrize("version", ["2.1", "2.2"])
+def test_dictionaries_are_united_without_the_values_of_deleted_rows(tmp_path, version):
+    def rows(number, count, distinct):
+        ids = np.arange(count)
+        words = [f"word {n} of the part {number}" if n else "" for n in ids * distinct // count]
+        shared = ["forget me" if n == 1 else "ab"[n % 2] for n in ids]
+        return pa.table(
+            {"own": pa.array(words, mask=ids % 11 == 0), "shared": pa.array(shared, pa.large_binary())}
+        )
+
+    # Together they have more entries than one dictionary may, and the last two have none.
+    parts = [*(rows(n, 70_000, 14_000) for n in range(6)), rows(6, 3, 3), rows(7, 2000, 2000)]
+    table = append_lance(tmp_path / "t", parts, data_storage_version=version)
+    lance.dataset(table).delete("shared = cast('forget me' as binary)")
+    expected, old = read_lance(table), set(table.glob("data/*"))
+    assert laketend("optimize", table, "--verify")["chunks_merged"] >= 12
+    assert_lance_reads(table, expected)
+    (new,) = set(table.glob("data/*")) - old
+    assert b"forget me" not in new.read_bytes()
+    assert any(b"forget me" in path.read_bytes() for path in old)
+
+
 @pytest.mark.parametrize("version", FILE_VERSIONS)
 def test_nested_fields_that_were_added_dropped_or_left_out(tmp_path, version):
     def rows(first, names):

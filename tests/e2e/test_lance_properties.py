@@ -39,7 +39,8 @@ def test_random_tables_round_trip(tmp_path, version, seed):
         expected = delete_some(table, expected, random)
         assert_same_sequence(scan_arrow(table), expected)
 
-        result = laketend("optimize", table, "--verify")
+        # Little memory makes many small pages, whose ends fall anywhere in the inputs.
+        result = laketend("optimize", table, "--verify", "--memory-limit", "1MB" if seed % 3 == 0 else "1GB")
         assert result["warnings"] == []
         assert len(lance.dataset(table).get_fragments()) == 1
         assert_lance_reads(table, expected)

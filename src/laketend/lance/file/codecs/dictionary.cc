@@ -1,5 +1,10 @@
 #include "laketend/lance/file/codecs/dictionary.h"
 
+#include <algorithm>
+#include <array>
+#include <memory_resource>
+
+#include "laketend/base/units.h"
 #include "laketend/lance/file/damage.h"
 
 namespace laketend::lance {
@@ -11,11 +16,15 @@ uint64_t mix(uint64_t left, uint64_t right) {
 }
 
 // The value itself if it has up to 7 bytes, or always 8; else a hash.
-uint64_t key_of(std::string_view value, bool is_word) {
+[[gnu::always_inline]] inline uint64_t key_of(std::string_view value, bool is_word) {
   const char* const bytes = std::to_address(value.begin());
   const size_t size = value.size();
   if (is_word) return load_little_endian<uint64_t>(bytes);
-  if (size < 8) return load_unsigned(bytes, size) | size << 56;
+  if (size < 4) return load_unsigned(bytes, size) | size << 56;
+  if (size < 8) {
+    const uint64_t last = load_little_endian<uint32_t>(bytes + size - 4);
+    return load_little_endian<uint32_t>(bytes) | last << (8 * (size - 4)) | size << 56;
+  }
   uint64_t hash = size;
   for (size_t at = 0; at + 8 < size; at += 8)
     hash = mix(hash, load_little_endian<uint64_t>(bytes + at)) + hash;
@@ -28,8 +37,46 @@ class EntryTable {
 
   std::vector<std::string_view> entries;
 
-  uint32_t find_or_add(std::string_view value) {
-    const uint64_t key = key_of(value, is_word_);
+  // Gives `visit` each valid slot with its index, for as long as it returns true. The lookups of a block are
+  // begun together, so that their cache misses overlap.
+  template <typename Visit>
+  bool look_up(const Strand& strand, Visit visit) {
+    constexpr size_t kBlock = 32;
+    const Tier& values = strand.values();
+    std::array<uint64_t, kBlock> keys{};
+    std::array<size_t, kBlock> valid{};
+    for (size_t first = 0; first < values.size; first += kBlock) {
+      size_t count = 0;
+      for (size_t slot = first; slot < std::min(first + kBlock, values.size); ++slot) {
+        valid[count] = slot;
+        count += values.is_valid(slot) ? 1 : 0;
+      }
+      for (size_t i = 0; i < count; ++i) {
+        keys[i] = key_of(strand.value(valid[i]), is_word_);
+        __builtin_prefetch(&slots_[home(keys[i])]);
+      }
+      for (size_t i = 0; i < count && !is_word_ && entries.size() > kCachedEntries; ++i) {
+        const uint32_t index = slots_[home(keys[i])].index;
+        __builtin_prefetch(std::to_address(entries[index == kFree ? 0 : index].begin()));
+      }
+      for (size_t i = 0; i < count; ++i) {
+        if (!visit(valid[i], find_or_add(strand.value(valid[i]), keys[i]))) return false;
+      }
+    }
+    return true;
+  }
+
+  uint32_t find_or_add(std::string_view value) { return find_or_add(value, key_of(value, is_word_)); }
+
+ private:
+  static constexpr uint32_t kFree = UINT32_MAX;
+  static constexpr size_t kCachedEntries = 1024;
+  struct Slot {
+    uint64_t key = 0;
+    uint32_t index = kFree;
+  };
+
+  [[gnu::always_inline]] uint32_t find_or_add(std::string_view value, uint64_t key) {
     const bool key_is_value = is_word_ || value.size() < 8;
     for (size_t at = home(key);; at = (at + 1) & (slots_.size() - 1)) {
       const Slot& slot = slots_[at];
@@ -37,13 +84,6 @@ class EntryTable {
       if (slot.key == key && (key_is_value || entries[slot.index] == value)) return slot.index;
     }
   }
-
- private:
-  static constexpr uint32_t kFree = UINT32_MAX;
-  struct Slot {
-    uint64_t key = 0;
-    uint32_t index = kFree;
-  };
 
   size_t home(uint64_t key) const { return mix(key, 0) & (slots_.size() - 1); }
 
@@ -68,17 +108,98 @@ class EntryTable {
   std::vector<Slot> slots_ = std::vector<Slot>(1024);
 };
 
+void append_words(const Strand& dictionary, const char* indices, size_t count, char* out) {
+  const size_t entries = dictionary.values().size;
+  const char* const words = dictionary.bytes.data();
+  for (size_t i = 0; i < count; ++i) {
+    const size_t index = load_little_endian<uint32_t>(indices + (4 * i));
+    require_intact(index < entries, "a dictionary index");
+    std::memcpy(out + (4 * i), words + (4 * index), 4);
+  }
+}
+
 }  // namespace
+
+struct Codebook::Entries {
+  EntryTable table;
+  std::pmr::monotonic_buffer_resource text;
+  size_t bytes = 0;
+};
+
+Codebook::Codebook(const Leaf& leaf)
+    : coded_leaf_(leaf), entries_(std::make_unique<Entries>(EntryTable(leaf))) {
+  coded_leaf_.kind = Leaf::kPlain;
+  coded_leaf_.width = sizeof(uint32_t);
+  coded_leaf_.tiers.back() = {TierShape::kBytes, sizeof(uint32_t), false, leaf.field_id()};
+}
+
+Codebook::~Codebook() = default;
+
+// A reader loads all of a dictionary for one row, and scans faster while it fits the cache. So a large one
+// ends once it has served as many rows as a plain page holds.
+bool Codebook::is_full() const {
+  const size_t count = entries_->table.entries.size();
+  if (count >= (1 << 16) || entries_->bytes >= 4 * kMiB) return true;
+  return count >= (1 << 14) && rows_ * ((entries_->bytes / count) + 4) >= 8 * kMiB;
+}
+
+Strand Codebook::codes_of(const Strand& entries) {
+  Entries& own = *entries_;
+  Strand codes(coded_leaf_);
+  codes.values().add_valid(entries.values().size);
+  char* const out = codes.bytes.extend(entries.values().size * sizeof(uint32_t));
+  size_t known = own.table.entries.size();
+  own.table.look_up(entries, [&](size_t slot, uint32_t code) {
+    std::memcpy(out + (slot * sizeof code), &code, sizeof code);
+    if (code < known) return true;
+    std::string_view& entry = own.table.entries[known++];
+    auto* const copy = static_cast<char*>(own.text.allocate(entry.size() + 1, 1));
+    std::ranges::copy(entry, copy);
+    entry = {copy, entry.size()};
+    own.bytes += entry.size();
+    return true;
+  });
+  return codes;
+}
+
+Dictionary Codebook::dictionary_of(const Strand& codes) const {
+  constexpr uint32_t kUnused = UINT32_MAX;
+  const Tier& values = codes.values();
+  const std::vector<std::string_view>& entries = entries_->table.entries;
+  std::vector<uint32_t> index_of(entries.size(), kUnused);
+  Dictionary dictionary{.indices = RawVector<uint32_t>(values.size)};
+  uint32_t index = 0;
+  for (size_t slot = 0; slot < values.size; ++slot) {
+    if (values.is_valid(slot)) {
+      const auto code = load_little_endian<uint32_t>(codes.bytes.data() + (slot * sizeof(uint32_t)));
+      if (index_of[code] == kUnused) [[unlikely]] {
+        index_of[code] = static_cast<uint32_t>(dictionary.entries.size());
+        dictionary.entry_bytes += dictionary.entries.emplace_back(entries[code]).size();
+      }
+      index = index_of[code];
+    }
+    dictionary.indices[slot] = index;
+  }
+  return dictionary;
+}
 
 std::optional<Dictionary> build_dictionary(const Strand& strand, size_t limit) {
   const Tier& values = strand.values();
   EntryTable table(strand.leaf());
   Dictionary dictionary{.indices = RawVector<uint32_t>(values.size)};
-  uint32_t index = 0;
-  for (size_t slot = 0; slot < values.size; ++slot) {
-    if (values.is_valid(slot)) index = table.find_or_add(strand.value(slot));
-    if (index >= limit) return std::nullopt;
-    dictionary.indices[slot] = index;
+  uint32_t* const indices = dictionary.indices.data();
+  if (!values.valid.empty()) std::fill_n(indices, values.size, 0);
+  const auto record = [&](size_t slot, uint32_t index) {
+    indices[slot] = index;
+    return index < limit;
+  };
+  if (!table.look_up(strand, record)) return std::nullopt;
+  if (!values.valid.empty()) {
+    uint32_t last = 0;
+    for (size_t slot = 0; slot < values.size; ++slot) {
+      const uint32_t keep = 0U - values.valid[slot];
+      indices[slot] = last = (indices[slot] & keep) | (last & ~keep);
+    }
   }
   dictionary.entries = std::move(table.entries);
   for (const std::string_view entry : dictionary.entries) dictionary.entry_bytes += entry.size();
@@ -109,6 +230,8 @@ void append_entries(const Strand& dictionary, const char* indices, size_t index_
   const size_t width = out.leaf().width;
   const bool varies = out.leaf().varies();
   char* const fixed = out.bytes.extend(count * width);
+  if (width == 4 && index_width == 4 && valid == nullptr)
+    return append_words(dictionary, indices, count, fixed);
   for (size_t i = 0; i < count; ++i) {
     const uint64_t index = load_unsigned(indices + (i * index_width), index_width);
     const bool is_valid = valid == nullptr || valid[i] != 0;
@@ -118,6 +241,8 @@ void append_entries(const Strand& dictionary, const char* indices, size_t index_
       out.end_value();
     } else if (!is_valid) {
       std::memset(fixed + (i * width), 0, width);
+    } else if (width == 4) {
+      std::memcpy(fixed + (i * 4), dictionary.bytes.data() + (index * 4), 4);
     } else if (width == 8) {
       std::memcpy(fixed + (i * 8), dictionary.bytes.data() + (index * 8), 8);
     } else {
@@ -128,9 +253,14 @@ void append_entries(const Strand& dictionary, const char* indices, size_t index_
 
 Bytes resize_indices(const RawVector<uint32_t>& indices, size_t width) {
   Bytes resized((indices.size() * width) + sizeof(uint64_t));
-  for (size_t i = 0; i < indices.size(); ++i) {
-    const uint64_t index = indices[i];
-    std::memcpy(resized.data() + (i * width), &index, sizeof index);
+  char* const out = resized.data();
+  if (width == sizeof(uint32_t) && !indices.empty()) {
+    std::memcpy(out, indices.data(), indices.size() * width);
+  } else {
+    for (size_t i = 0; i < indices.size(); ++i) {
+      const uint64_t index = indices[i];
+      std::memcpy(out + (i * width), &index, sizeof index);
+    }
   }
   resized.resize(indices.size() * width);
   return resized;

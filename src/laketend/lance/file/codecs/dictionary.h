@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -17,6 +18,33 @@ struct Dictionary {
 
 // Nothing if the strand has more than `limit` distinct values.
 std::optional<Dictionary> build_dictionary(const Strand& strand, size_t limit);
+
+// Numbers the distinct strings of a top-level column. Rows of dictionary pages travel as these codes, so that
+// each entry is hashed and copied instead of each row.
+class Codebook {
+ public:
+  explicit Codebook(const Leaf& leaf);
+  Codebook(const Codebook&) = delete;
+  Codebook& operator=(const Codebook&) = delete;
+  ~Codebook();
+
+  // Of strands that hold codes.
+  const Leaf& coded_leaf() const { return coded_leaf_; }
+  // Whether a page's dictionary should grow no further.
+  bool is_full() const;
+  void count_rows(uint64_t rows) { rows_ += rows; }
+
+  Strand codes_of(const Strand& entries);
+  // With only the entries that the rows use. They point into this, and stay valid as it grows.
+  Dictionary dictionary_of(const Strand& codes) const;
+
+ private:
+  struct Entries;
+
+  Leaf coded_leaf_;
+  uint64_t rows_ = 0;
+  std::unique_ptr<Entries> entries_;
+};
 
 // Whether a sample of the values repeats itself enough for a dictionary to be worth trying.
 bool values_repeat(const Strand& strand);

@@ -26,6 +26,13 @@ uint64_t load_up_to_8(const char* bytes, const char* end) {
                           : load_unsigned(bytes, static_cast<size_t>(end - bytes));
 }
 
+// Writes two bytes, of which the second counts only after an escape.
+char* put_code(char* out, uint16_t match, uint64_t word) {
+  out[0] = static_cast<char>(match);
+  out[1] = static_cast<char>(word);
+  return out + 1 + static_cast<size_t>((match & 0xFF) == kEscape);
+}
+
 // Picks lines by bytes, so that long strings weigh as much as they occupy.
 std::vector<std::string_view> take_sample(std::string_view text, std::span<const uint64_t> offsets) {
   std::vector<std::string_view> sample;
@@ -191,25 +198,74 @@ std::string FsstEncoder::stored_table() const {
   return table;
 }
 
-void FsstEncoder::encode(std::string_view text, std::span<const uint64_t> offsets, Bytes& codes,
-                         RawVector<uint64_t>& ends) const {
+void FsstEncoder::encode_in_turn(std::string_view text, uint64_t at, std::span<const uint64_t> text_ends,
+                                 Bytes& codes, RawVector<uint64_t>& ends) const {
+  if (text_ends.empty()) return;
   const char* const start = std::to_address(text.begin());
-  const char* const text_end = start + text.size();
-  char* out = codes.extend(2 * (offsets.back() - offsets.front()));
+  char* out = codes.extend(2 * (text_ends.back() - at));
   const char* const base = codes.data();
-  uint64_t* const added = ends.extend(offsets.size() - 1);
-  for (size_t i = 0; i + 1 < offsets.size(); ++i) {
-    for (const char *at = start + offsets[i], *end = start + offsets[i + 1]; at < end;) {
-      const uint64_t word = load_up_to_8(at, text_end);
-      const Match match = longest_match(word, static_cast<size_t>(end - at));
-      out[0] = static_cast<char>(match);
-      out[1] = static_cast<char>(word);
-      out += 1 + static_cast<size_t>((match & 0xFF) == kEscape);
+  uint64_t* added = ends.extend(text_ends.size());
+  for (const uint64_t end : text_ends) {
+    while (at < end) {
+      const uint64_t word = load_up_to_8(start + at, start + text.size());
+      const Match match = longest_match(word, end - at);
+      out = put_code(out, match, word);
       at += match >> 8;
     }
-    added[i] = static_cast<uint64_t>(out - base);
+    *added++ = static_cast<uint64_t>(out - base);
   }
   codes.resize(static_cast<size_t>(out - base));
+}
+
+// Each match waits for the one before it, so several runs of strings advance side by side, without a branch
+// where a string ends. They stop when the first is through, and the rest of each is done in turn.
+void FsstEncoder::encode(std::string_view text, std::span<const uint64_t> offsets, Bytes& codes,
+                         RawVector<uint64_t>& ends) const {
+  constexpr size_t kLanes = 4;
+  constexpr size_t kLaneStrings = 256;
+  constexpr size_t kBlock = kLanes * kLaneStrings;
+  const char* const start = std::to_address(text.begin());
+  std::array<Bytes, kLanes> lane_codes;
+  std::array<const char*, kBlock + 1> code_ends;
+  for (; offsets.size() > kBlock && offsets[kBlock] + 8 <= text.size(); offsets = offsets.subspan(kBlock)) {
+    const uint64_t* const first = offsets.data();
+    std::array<Lane, kLanes> lanes;
+    for (size_t n = 0; n < kLanes; ++n) {
+      const uint64_t* const own = first + (n * kLaneStrings);
+      lane_codes[n].resize((2 * (own[kLaneStrings] - own[0])) + 2);
+      lanes[n] = {own[0], own + 1, lane_codes[n].data()};
+    }
+    const auto strings_left = [&](size_t n) {
+      return static_cast<size_t>(first + ((n + 1) * kLaneStrings) + 1 - lanes[n].end);
+    };
+    // A step ends at most one string.
+    while (size_t steps = std::min({strings_left(0), strings_left(1), strings_left(2), strings_left(3)})) {
+      for (; steps > 0; --steps) {
+#pragma GCC unroll 4
+        for (Lane& lane : lanes) {
+          const uint64_t end = *lane.end;
+          if (lane.at < end) [[likely]] {
+            const auto word = load_little_endian<uint64_t>(start + lane.at);
+            const Match match = longest_match(word, end - lane.at);
+            lane.out = put_code(lane.out, match, word);
+            lane.at += match >> 8;
+          }
+          code_ends[static_cast<size_t>(lane.end - first)] = lane.out;
+          lane.end += static_cast<size_t>(lane.at == end);
+        }
+      }
+    }
+    for (size_t n = 0; n < kLanes; ++n) {
+      const char* const base = lane_codes[n].data();
+      const size_t done = kLaneStrings - strings_left(n);
+      uint64_t* const added = ends.extend(done);
+      for (size_t i = 0; i < done; ++i)
+        added[i] = codes.size() + static_cast<uint64_t>(code_ends[(n * kLaneStrings) + 1 + i] - base);
+      codes.append(base, static_cast<size_t>(lanes[n].out - base));
+      encode_in_turn(text, lanes[n].at, {lanes[n].end, strings_left(n)}, codes, ends);
+    }
+  }
+  encode_in_turn(text, offsets[0], offsets.subspan(1), codes, ends);
 }
 
 }  // namespace laketend::lance

@@ -51,6 +51,15 @@ class FsstEncoder {
     Match match = 0xFFFF;
   };
 
+  // Some neighbouring strings, as they are being encoded.
+  struct Lane {
+    uint64_t at = 0;                // in the text
+    const uint64_t* end = nullptr;  // the offset where the string at hand ends
+    char* out = nullptr;
+  };
+
+  void encode_in_turn(std::string_view text, uint64_t at, std::span<const uint64_t> text_ends, Bytes& codes,
+                      RawVector<uint64_t>& ends) const;
   Match longest_match(uint64_t word, size_t available) const;
   void learn(std::span<const std::string_view> sample, bool may_join, uint32_t least_count);
   void install(const std::vector<Symbol>& best_first);

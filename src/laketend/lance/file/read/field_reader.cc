@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "laketend/base/error.h"
+#include "laketend/lance/file/codecs/dictionary.h"
 
 namespace laketend::lance {
 namespace {
@@ -40,14 +41,16 @@ void imitate(const Strand& relative, Strand& absent) {
 }  // namespace
 
 FieldReader::FieldReader(const std::vector<Leaf>& leaves, const std::vector<LeafSource>& sources,
-                         ReadLimits limits)
+                         ReadLimits limits, Codebook* codebook)
     : leaves_(leaves), sources_(sources), limits_(limits) {
   for (size_t i = 0; i < leaves.size(); ++i) {
-    Stage& stage = stages_.emplace_back(nullptr, Strand(leaves[i]));
+    Stage& stage =
+        stages_.emplace_back(nullptr, Strand(codebook != nullptr ? codebook->coded_leaf() : leaves[i]));
     is_scattered_ |= sources[i].file != sources[0].file;
     if (!sources[i].file) continue;
-    const auto decode = sources[i].file->version() == FileVersion::kV20 ? decode_arrays : decode_pages;
-    stage.decoder = decode(sources[i], leaves[i], limits);
+    stage.decoder = sources[i].file->version() == FileVersion::kV20
+                        ? decode_arrays(sources[i], leaves[i], limits)
+                        : decode_pages(sources[i], leaves[i], limits, codebook);
   }
 }
 

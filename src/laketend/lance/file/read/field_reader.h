@@ -13,7 +13,9 @@ namespace laketend::lance {
 // it.
 class FieldReader {
  public:
-  FieldReader(const std::vector<Leaf>& leaves, const std::vector<LeafSource>& sources, ReadLimits limits);
+  // A codebook is for a field of one leaf, as in decode_pages.
+  FieldReader(const std::vector<Leaf>& leaves, const std::vector<LeafSource>& sources, ReadLimits limits,
+              Codebook* codebook = nullptr);
 
   // Rows passed so far, deleted ones included.
   uint64_t position() const { return position_; }

@@ -9,6 +9,8 @@
 
 namespace laketend::lance {
 
+class Codebook;
+
 // Where a fragment keeps a leaf.
 struct LeafSource {
   std::shared_ptr<const SourceFile> file;  // null if it lacks the leaf
@@ -32,7 +34,9 @@ class LeafDecoder {
   virtual bool decode_more(Strand& out) = 0;
 };
 
-std::unique_ptr<LeafDecoder> decode_pages(const LeafSource& source, const Leaf& leaf, ReadLimits limits);
+// With a codebook, every page must have a dictionary, and the rows come as its codes.
+std::unique_ptr<LeafDecoder> decode_pages(const LeafSource& source, const Leaf& leaf, ReadLimits limits,
+                                          Codebook* codebook);
 std::unique_ptr<LeafDecoder> decode_arrays(const LeafSource& source, const Leaf& leaf,
                                            ReadLimits limits);  // 2.0
 

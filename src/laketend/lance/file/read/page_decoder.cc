@@ -57,7 +57,7 @@ using PageDecoder = LeafDecoder;
 
 class MiniBlockDecoder final : public PageDecoder {
  public:
-  explicit MiniBlockDecoder(const PageContext& page)
+  MiniBlockDecoder(const PageContext& page, Codebook* codebook)
       : page_(page),
         table_(page.buffer(0)),
         data_(page.buffer(1)),
@@ -70,6 +70,7 @@ class MiniBlockDecoder final : public PageDecoder {
     require_intact(layout.dictionary_size <= kMostLevels, "a dictionary");
     ValueDecoder(*layout.dictionary)
         .decode_dictionary(page.buffer(2).whole(), layout.dictionary_size, dictionary_.emplace(page.leaf));
+    if (codebook != nullptr) dictionary_ = codebook->codes_of(*dictionary_);
     for (size_t i = 0; i < layout.dictionary_size; ++i)
       longest_entry_ = std::max(longest_entry_, dictionary_->value(i).size());
   }
@@ -280,8 +281,8 @@ class ConstantDecoder final : public PageDecoder {
 
 class ColumnDecoder final : public LeafDecoder {
  public:
-  ColumnDecoder(const LeafSource& source, const Leaf& leaf, ReadLimits limits)
-      : source_(source), leaf_(leaf), limits_(limits) {}
+  ColumnDecoder(const LeafSource& source, const Leaf& leaf, ReadLimits limits, Codebook* codebook)
+      : source_(source), leaf_(leaf), limits_(limits), codebook_(codebook) {}
 
   bool decode_more(Strand& out) override {
     if (!decoder_) open_page();
@@ -304,7 +305,8 @@ class ColumnDecoder final : public LeafDecoder {
     require_intact(next_page_ < pages.size(), "a column's row count");
     const PageContext& page = page_.emplace(*source_.file, pages[next_page_++], leaf_, limits_);
     length_left_ = page.stored.length;
-    if (page.layout.kind == PageLayout::kMiniBlock) decoder_ = std::make_unique<MiniBlockDecoder>(page);
+    if (page.layout.kind == PageLayout::kMiniBlock)
+      decoder_ = std::make_unique<MiniBlockDecoder>(page, codebook_);
     if (page.layout.kind == PageLayout::kFullZip) decoder_ = std::make_unique<FullZipDecoder>(page);
     if (page.layout.kind == PageLayout::kConstant) decoder_ = std::make_unique<ConstantDecoder>(page);
   }
@@ -312,6 +314,7 @@ class ColumnDecoder final : public LeafDecoder {
   const LeafSource& source_;
   const Leaf& leaf_;
   ReadLimits limits_;
+  Codebook* codebook_;
   size_t next_page_ = 0;
   uint64_t length_left_ = 0;
   std::optional<PageContext> page_;
@@ -320,8 +323,9 @@ class ColumnDecoder final : public LeafDecoder {
 
 }  // namespace
 
-std::unique_ptr<LeafDecoder> decode_pages(const LeafSource& source, const Leaf& leaf, ReadLimits limits) {
-  return std::make_unique<ColumnDecoder>(source, leaf, limits);
+std::unique_ptr<LeafDecoder> decode_pages(const LeafSource& source, const Leaf& leaf, ReadLimits limits,
+                                          Codebook* codebook) {
+  return std::make_unique<ColumnDecoder>(source, leaf, limits, codebook);
 }
 
 }  // namespace laketend::lance

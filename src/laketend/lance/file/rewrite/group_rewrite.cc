@@ -15,14 +15,16 @@ namespace {
 
 constexpr uint64_t kRoundSize = 16 * kMiB;
 constexpr uint64_t kLeastInputWeight = 128 * kKiB;  // limits how many files are open at once
+constexpr uint64_t kMemoryForCodebook = 8 * kMiB;
 
 struct Input {
   const FragmentInput& fragment;
   uint64_t size;
   OpenFragment sources;
   std::vector<Route> routes;
-  std::vector<std::optional<FieldReader>> readers;  // of the fields that are under way
-  uint64_t assigned = 0;                            // rows that are in some segment
+  std::vector<std::shared_ptr<Codebook>> codebooks;  // of the fields that are read as codes
+  std::vector<std::optional<FieldReader>> readers;   // of the fields that are under way
+  uint64_t assigned = 0;                             // rows that are in some segment
 
   uint64_t bytes_before(uint64_t row) const {
     return static_cast<uint64_t>(static_cast<__uint128_t>(size) * row /
@@ -57,7 +59,8 @@ class GroupRewrite {
         store_(store),
         task_(task),
         schema_(stored_part_of(task.schema, inputs, surveys)),
-        fields_(leaves_of(schema_)) {
+        fields_(leaves_of(schema_)),
+        codebooks_(fields_.size()) {
     std::vector<uint64_t> weights;
     std::vector<size_t> live;
     uint64_t total = 0;
@@ -113,6 +116,7 @@ class GroupRewrite {
 
   std::shared_ptr<Input> open(const FragmentInput& fragment, uint64_t size) const {
     auto input = std::make_shared<Input>(fragment, size, open_fragment(store_, fragment, fields_, true));
+    input->codebooks.resize(fields_.size());
     input->readers = std::vector<std::optional<FieldReader>>(fields_.size());
     for (size_t field = 0; field < fields_.size(); ++field) {
       input->routes.push_back(choose_route(fields_[field], input->sources[field], fragment, task_.version));
@@ -156,23 +160,39 @@ class GroupRewrite {
       const uint64_t begin = std::max(first, segment.begin);
       const uint64_t end = std::min(first + page.length, segment.end);
       if (begin < end)
-        writer.borrow(field, source.file,
-                      {page.buffers[0].offset + ((begin - first) * leaf.width), (end - begin) * leaf.width});
+        writer.only_column(field).borrow(
+            source.file,
+            {page.buffers[0].offset + ((begin - first) * leaf.width), (end - begin) * leaf.width});
       first += page.length;
     }
   }
 
-  void decode(const Segment& segment, size_t field, DataFileWriter& writer) const {
+  std::shared_ptr<Codebook> codebook_for(const Input& input, size_t field, DataFileWriter& writer) {
+    if (input.routes[field] != Route::kRecode || memory_ / count_leaves(fields_) < kMemoryForCodebook ||
+        !writer.only_column(field).welcomes_codes())
+      return nullptr;
+    std::shared_ptr<Codebook>& codebook = codebooks_[field];
+    if (!codebook || codebook->is_full()) codebook = std::make_shared<Codebook>(fields_[field][0]);
+    codebook->count_rows(input.fragment.live_rows());
+    return codebook;
+  }
+
+  void decode(const Segment& segment, size_t field, DataFileWriter& writer) {
     Input& input = *segment.input;
     std::optional<FieldReader>& reader = input.readers[field];
-    if (!reader)
+    std::shared_ptr<Codebook>& codebook = input.codebooks[field];
+    if (!reader) {
+      codebook = codebook_for(input, field, writer);
       reader.emplace(fields_[field], input.sources[field],
-                     ReadLimits::share(memory_ / 4, count_leaves(fields_)));
+                     ReadLimits::share(memory_ / 4, count_leaves(fields_)), codebook.get());
+    }
     while (reader->position() < segment.end) {
       runtime_.check_cancelled();
       const size_t rows = reader->prepare(segment.end - reader->position());
-      writer.add_rows(
-          field, [&](std::vector<Strand>& pending) { reader->take(rows, input.fragment.deleted, pending); });
+      const auto take = [&](std::vector<Strand>& pending) {
+        reader->take(rows, input.fragment.deleted, pending);
+      };
+      codebook ? writer.only_column(field).add_codes(codebook, take) : writer.add_rows(field, take);
     }
     if (segment.end == input.fragment.physical_rows) reader.reset();
   }
@@ -182,10 +202,9 @@ class GroupRewrite {
     const Route route = segment.input->routes[field];
     if (route == Route::kCopy) writer.copy(field, sources);
     if (route == Route::kBorrow) borrow(segment, fields_[field][0], sources[0], field, writer);
-    if (route == Route::kDecode) decode(segment, field, writer);
-    int64_t& counter = route == Route::kCopy     ? counts_.spliced
-                       : route == Route::kBorrow ? counts_.merged
-                                                 : counts_.decoded;
+    if (route == Route::kDecode || route == Route::kRecode) decode(segment, field, writer);
+    const bool is_merged = route == Route::kBorrow || segment.input->codebooks[field];
+    int64_t& counter = route == Route::kCopy ? counts_.spliced : is_merged ? counts_.merged : counts_.decoded;
     if (segment.begin == 0) std::atomic_ref(counter) += count_pages(sources);
   }
 
@@ -194,6 +213,7 @@ class GroupRewrite {
   const CompactionTask& task_;
   LanceSchema schema_;
   FieldLeaves fields_;
+  std::vector<std::shared_ptr<Codebook>> codebooks_;  // the newest of each field
   uint64_t memory_ = 0;
   MemoryBudget::Reservation reservation_;
   uint64_t round_size_ = 0;

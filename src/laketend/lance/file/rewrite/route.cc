@@ -15,6 +15,9 @@ constexpr uint64_t kLargePageRows = 1 << 17;
 // Borrowed bytes keep their whole file open or in memory, so they must be a fair part of it.
 constexpr uint64_t kMostFileBytesPerBorrowedByte = 8;
 
+constexpr uint64_t kMostRecodedEntries = 1 << 15;
+constexpr uint64_t kMostRecodedBytes = kMiB;
+
 uint64_t stored_size(const StoredColumn& pages) {
   uint64_t size = 0;
   for (const StoredPage& page : pages) size += page.stored_size();
@@ -64,13 +67,32 @@ bool can_borrow(const Leaf& leaf, const LeafSource& source, FileVersion output) 
              pages, [&](const StoredPage& page) { return is_plain(page, leaf, source.file->version()); });
 }
 
+// The limits keep a codebook small, which ends only between inputs.
+bool can_recode(const Leaf& leaf, const LeafSource& source, FileVersion output) {
+  if (!source.file || source.file->version() == FileVersion::kV20 || output == FileVersion::kV20 ||
+      leaf.value_tier > 0 || !leaf.varies() || leaf.kind == Leaf::kPacked || leaf.key_width != 0)
+    return false;
+  uint64_t entries = 0;
+  uint64_t size = 0;
+  for (const StoredPage& page : source.columns[0]) {
+    const PageLayout layout = parse_page_layout(page.layout, leaf);
+    if (!layout.dictionary || page.buffers.size() < 3 || layout.dictionary_size > kMostRecodedEntries)
+      return false;
+    entries += layout.dictionary_size;
+    size += page.buffers[2].size;
+  }
+  return entries <= kMostRecodedEntries && size <= kMostRecodedBytes;
+}
+
 }  // namespace
 
 Route choose_route(const std::vector<Leaf>& leaves, const std::vector<LeafSource>& sources,
                    const FragmentInput& input, FileVersion output) {
-  if (!input.deleted.empty()) return Route::kDecode;
-  if (can_borrow(leaves[0], sources[0], output)) return Route::kBorrow;
-  return can_copy(leaves, sources, input.physical_rows, output) ? Route::kCopy : Route::kDecode;
+  if (input.deleted.empty()) {
+    if (can_borrow(leaves[0], sources[0], output)) return Route::kBorrow;
+    if (can_copy(leaves, sources, input.physical_rows, output)) return Route::kCopy;
+  }
+  return can_recode(leaves[0], sources[0], output) ? Route::kRecode : Route::kDecode;
 }
 
 int64_t count_pages(const std::vector<LeafSource>& sources) {

@@ -12,6 +12,7 @@ namespace laketend::lance {
 enum class Route : uint8_t {
   kBorrow,  // its pages are plain values, whose bytes are joined into large pages
   kCopy,    // its pages are large, and are taken as they are
+  kRecode,  // its pages have dictionaries of strings, which are united
   kDecode
 };
 

@@ -3,7 +3,6 @@
 #include <ranges>
 
 #include "laketend/base/error.h"
-#include "laketend/lance/file/codecs/dictionary.h"
 
 namespace laketend::lance {
 
@@ -11,6 +10,7 @@ ColumnWriter::ColumnWriter(OutputContext& output, ColumnPlan::Share share, Stran
     : output_(output), share_(share), pending_(pending) {}
 
 void ColumnWriter::prepare_for_rows() {
+  end_coded_page();
   for (const Piece& piece : std::exchange(borrowed_, {})) load(*piece.file, piece.extent);
   borrowed_size_ = 0;
 }
@@ -22,11 +22,50 @@ void ColumnWriter::load(const SourceFile& file, Extent values) {
   pending_.add_valid_items(rows);
 }
 
+// Once a page's first rows show its proportions, it gets its room at once, since growing copies it.
+bool ColumnWriter::is_full(Strand& rows) {
+  const uint64_t memory = rows.memory();
+  if (memory >= output_.page_size) return true;
+  if (has_room_ || memory < output_.page_size / 32) return false;
+  has_room_ = true;
+  const auto reserve = [&](auto& items) {
+    items.reserve(items.size() * (output_.page_size * 9 / 8) / memory);
+  };
+  reserve(rows.bytes);
+  for (Tier& tier : rows.tiers) {
+    reserve(tier.valid);
+    reserve(tier.offsets);
+  }
+  return false;
+}
+
 void ColumnWriter::end_page_if_full() {
-  if (pending_.memory() < output_.page_size) return;
-  const size_t size = std::min<size_t>(pending_.bytes.size(), output_.page_size);
-  end_page();
-  pending_.bytes.reserve(size + (size / 8));
+  if (is_full(pending_)) end_page();
+}
+
+bool ColumnWriter::welcomes_codes() const {
+  return pending_.rows() == 0 || pending_.memory() >= output_.page_size / 8;
+}
+
+void ColumnWriter::add_codes(const std::shared_ptr<Codebook>& codebook,
+                             const std::function<void(std::vector<Strand>&)>& add) {
+  if (codebook != codebook_) {
+    end_page();
+    codebook_ = codebook;
+    codes_.emplace_back(codebook->coded_leaf());
+  }
+  add(codes_);
+  if (is_full(codes_[0])) end_coded_page();
+}
+
+void ColumnWriter::end_coded_page() {
+  if (!codebook_) return;
+  auto work = std::make_unique<Work>(std::exchange(codebook_, nullptr), std::move(codes_[0]));
+  codes_.clear();
+  if (work->rows.rows() == 0) return;
+  // On this thread, as the codebook may grow.
+  work->dictionary = work->codebook->dictionary_of(work->rows);
+  start(std::move(work));
 }
 
 void ColumnWriter::borrow(const std::shared_ptr<const SourceFile>& file, Extent values) {
@@ -71,6 +110,7 @@ void ColumnWriter::copy(const LeafSource& source) {
 
 uint64_t ColumnWriter::expected_size() const {
   uint64_t memory = pending_.rows() > 0 ? pending_.memory() : 0;
+  for (const Strand& codes : codes_) memory += codes.memory();
   for (const auto& work : work_) memory += work->memory;
   return borrowed_size_ + static_cast<uint64_t>(static_cast<double>(memory) * ratio_);
 }
@@ -93,13 +133,21 @@ void ColumnWriter::count_keys() {
 
 void ColumnWriter::end_page() {
   if (!borrowed_.empty()) end_borrowed_page();
+  end_coded_page();
   if (pending_.rows() == 0) return;
   count_keys();
-  Work& work = *work_.emplace_back(std::make_unique<Work>(std::exchange(pending_, Strand(pending_.leaf()))));
+  start(std::make_unique<Work>(nullptr, std::exchange(pending_, Strand(pending_.leaf()))));
+}
+
+void ColumnWriter::start(std::unique_ptr<Work> next) {
+  has_room_ = false;
+  Work& work = *work_.emplace_back(std::move(next));
   output_.being_encoded += work.memory;
-  work.job =
-      output_.pool.start(1, [&work, version = output_.version, first_tier = share_.first_tier](size_t) {
-        if (version == FileVersion::kV20) {
+  work.job = output_.pool.start(
+      1, [&work, &leaf = pending_.leaf(), version = output_.version, first_tier = share_.first_tier](size_t) {
+        if (work.codebook) {
+          work.pages.push_back(encode_coded_page(work.rows, work.dictionary, leaf, version));
+        } else if (version == FileVersion::kV20) {
           encode_arrays(std::move(work.rows), first_tier, work.pages);
         } else {
           encode_pages(std::move(work.rows), version, work.pages);

@@ -3,11 +3,13 @@
 #include <atomic>
 #include <cstdint>
 #include <deque>
+#include <functional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "laketend/base/threads.h"
+#include "laketend/lance/file/codecs/dictionary.h"
 #include "laketend/lance/file/write/column_plan.h"
 #include "laketend/lance/file/write/file_sink.h"
 
@@ -35,6 +37,12 @@ class ColumnWriter {
   void prepare_for_rows();
   void end_page_if_full();
 
+  // False while taking codes would cut a page of other rows very short.
+  bool welcomes_codes() const;
+  // Takes rows as a codebook's codes, through a function that adds them to one strand.
+  void add_codes(const std::shared_ptr<Codebook>& codebook,
+                 const std::function<void(std::vector<Strand>&)>& add);
+
   // Takes values that lie end to end in an input. They are loaded only to fill up a page of other rows.
   void borrow(const std::shared_ptr<const SourceFile>& file, Extent values);
   // Takes the input's pages as they are.
@@ -48,14 +56,19 @@ class ColumnWriter {
 
  private:
   struct Work {
+    std::shared_ptr<Codebook> codebook;  // if the rows are its codes
     Strand rows;
+    Dictionary dictionary;
     uint64_t memory = rows.memory();
     std::vector<EncodedPage> pages;
     std::atomic<bool> done = false;
     ThreadPool::Job job;  // last, so that it ends first
   };
 
+  bool is_full(Strand& rows);
   void end_borrowed_page();
+  void end_coded_page();
+  void start(std::unique_ptr<Work> next);
   void load(const SourceFile& file, Extent values);
   void count_keys();
   void collect_oldest();
@@ -64,10 +77,14 @@ class ColumnWriter {
   OutputContext& output_;
   ColumnPlan::Share share_;
   Strand& pending_;
+  // Of the pending, the borrowed and the coded rows, only one kind is held at a time.
+  std::shared_ptr<Codebook> codebook_;
+  std::vector<Strand> codes_;  // one, or none
   std::vector<Piece> borrowed_;
   uint64_t borrowed_size_ = 0;
   std::deque<std::unique_ptr<Work>> work_;
-  double ratio_ = 1;  // of the last page's size to its memory
+  bool has_room_ = false;  // for all of the page at hand
+  double ratio_ = 1;       // of the last page's size to its memory
   std::set<std::string, std::less<>> keyed_values_;
 };
 

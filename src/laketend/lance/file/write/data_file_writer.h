@@ -23,10 +23,8 @@ class DataFileWriter {
 
   // Appends rows through a function that adds them to the strands of the field's leaves.
   void add_rows(size_t field, const std::function<void(std::vector<Strand>&)>& add);
-  // Appends fixed-width values without nulls that lie end to end in an input.
-  void borrow(size_t field, const std::shared_ptr<const SourceFile>& file, Extent values) {
-    writers_[field][0].borrow(file, values);
-  }
+  // For a field of one leaf, whose rows may be borrowed or come as codes.
+  ColumnWriter& only_column(size_t field) { return writers_[field][0]; }
   // Appends the pages of each of the field's leaves as they are.
   void copy(size_t field, const std::vector<LeafSource>& sources);
 

@@ -10,6 +10,8 @@
 
 namespace laketend::lance {
 
+struct Dictionary;
+
 inline void append_number(Bytes& out, uint64_t number, size_t width) {
   out.append(reinterpret_cast<const char*>(&number), width);
 }
@@ -42,6 +44,9 @@ struct EncodedPage {
 
 // Pages of 2.1 or 2.2: one, unless lists are so sparse that their levels would overflow a chunk.
 void encode_pages(Strand rows, FileVersion version, std::vector<EncodedPage>& out);
+// The same for rows of `leaf` that are a codebook's codes.
+EncodedPage encode_coded_page(const Strand& codes, const Dictionary& dictionary, const Leaf& leaf,
+                              FileVersion version);
 // Pages of 2.0: one for each tier from `first_tier` down to the value.
 void encode_arrays(Strand rows, size_t first_tier, std::vector<EncodedPage>& out);
 

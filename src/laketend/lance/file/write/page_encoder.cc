@@ -260,6 +260,8 @@ class PageEncoder {
 
     Bytes codes;
     RawVector<uint64_t> code_offsets;
+    if (fsst) codes.reserve(text_size + (text_size / 8));
+    if (fsst) code_offsets.reserve(offsets.size());
     code_offsets.push_back(0);
     if (fsst) fsst->encode(text, offsets, codes, code_offsets);
     Chunker chunker = fsst ? chunk_strings(codes.view(), code_offsets, leaf_.offset_width)
@@ -314,6 +316,17 @@ void encode_pages(Strand rows, FileVersion version, std::vector<EncodedPage>& ou
   }
   out.back().tier = leaf.value_tier;
   out.back().length = row_count * leaf.values_per_row();
+}
+
+EncodedPage encode_coded_page(const Strand& codes, const Dictionary& dictionary, const Leaf& leaf,
+                              FileVersion version) {
+  const Levels levels = levels_of(codes);
+  const PageLayout layout{.layers = levels.layers, .large_chunks = version == FileVersion::kV22};
+  EncodedPage page = dictionary.entries.empty()
+                         ? encode_nulls(levels, version)
+                         : StoredDictionary(dictionary, leaf, version).encode(codes, levels, layout);
+  page.length = codes.rows();
+  return page;
 }
 
 std::string plain_page_layout(const Leaf& leaf, uint64_t rows) {
