@@ -3,6 +3,7 @@
 import os
 import tempfile
 import threading
+from contextlib import contextmanager
 from datetime import timedelta
 from unittest.mock import patch
 
@@ -27,6 +28,15 @@ PATIENCE = 300
 NODE = {"node_ip_address": "127.0.0.1", "include_dashboard": False, "num_cpus": 1}
 
 
+@contextmanager
+def environment(variables):
+    """Unsets the variables that are empty, which delta-rs would take for values."""
+    with patch.dict(os.environ, variables):
+        for name in [name for name, value in variables.items() if not value]:
+            del os.environ[name]
+        yield
+
+
 @pytest.fixture(scope="module")
 def ray_variables():
     # Ray keeps sockets in its folder, and their paths must be short.
@@ -43,7 +53,7 @@ def head_proxy(minio):
 
 @pytest.fixture(scope="module")
 def cluster(minio, head_proxy, ray_variables):
-    with patch.dict(os.environ, minio.env(head_proxy.url) | ray_variables), loopback_only():
+    with environment(minio.env(head_proxy.url) | ray_variables), loopback_only():
         cluster = Cluster(enable_token_auth=False)
         try:
             cluster.add_node(**NODE, no_monitor=True)
@@ -94,7 +104,7 @@ def test_losing_a_node_in_mid_job_costs_only_its_task(
         return forward(request)
 
     proxy.rule, head_proxy.rule = lose_node_after_second_upload, leave_the_work_to_the_other_node
-    with patch.dict(os.environ, minio.env(proxy.url)):
+    with environment(minio.env(proxy.url)):
         doomed = cluster.add_node(**NODE)
     result = laketend.optimize(table, executor=laketend.RayExecutor(commit_interval=timedelta(0)))
 
