@@ -203,3 +203,36 @@ def test_ctrl_c_stops_the_program_and_leaves_no_file(remote, minio, proxy):
         interrupted.set()
         assert caller.stdout.read() == "interrupted\n"
     assert minio.objects(remote) == before
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [lambda rows: rows, pa.Table.to_reader, pa.Table.to_pydict, pa.Table.to_pylist],
+    ids=["table", "reader", "columns", "rows"],
+)
+def test_keyed_writes_are_read_at_once_and_by_delta_rs_after_compact(tmp_path, shape):
+    users = tmp_path / "users"
+    first = laketend.upsert(users, shape(pa.table({"id": [1, 2, 3], "name": ["a", "b", None]})), key="id")
+    assert (first.table_created, first.key, first.entries) == (True, ("id",), 3)
+    laketend.upsert(users, shape(pa.table({"name": ["B"], "id": [2]})))
+    last = laketend.delete(users, shape(pa.table({"id": [1]})))
+    expected = pa.table({"id": [2, 3], "name": ["B", None]})
+    assert laketend.get(users, {"id": 2}) == [{"id": 2, "name": "B"}]
+    assert_same_rows(laketend.scan(users), expected)
+
+    drained = laketend.compact(users)
+    assert (drained.wal_entries_processed, drained.wal_unique_keys) == (5, 3)
+    assert drained.drained_high_ulid == last.last_ulid
+    assert_same_rows(read_delta(users), expected)
+
+
+def test_a_source_that_fails_halfway_writes_nothing(tmp_path):
+    rows = pa.table({"id": [1]})
+    laketend.upsert(tmp_path / "users", rows, key="id")
+
+    def batches():
+        yield pa.record_batch({"id": [2]})
+        raise ConnectionError
+
+    with unchanged(tmp_path), pytest.raises(ConnectionError):
+        laketend.upsert(tmp_path / "users", pa.RecordBatchReader.from_batches(rows.schema, batches()))
