@@ -242,6 +242,9 @@ def test_a_large_reuse_index_moves_to_a_file(tmp_path):
 def test_an_index_of_zones_stops_covering_moved_rows(tmp_path, stable, kind, condition):
     table = numbered_lance(tmp_path / "t", 3, enable_stable_row_ids=stable)
     lance.dataset(table).create_scalar_index("id", kind)
+    # Without stable row ids this brings a reuse index, which must not credit the zones with new fragments.
+    lance.dataset(table).update_config({DEFER: "true"})
+    lance.dataset(table).create_scalar_index("kind", "BITMAP")
     lance.dataset(table).delete("id < 3")
     (warning,) = laketend("optimize", table)["warnings"]
     assert "id_idx" in warning

@@ -234,11 +234,13 @@ def test_a_damaged_file_leaves_no_output_and_does_not_block_cleanup(tmp_path):
 
 def test_a_branch_is_compacted_into_its_own_folder(tmp_path):
     table = numbered_lance(tmp_path / "t", 3)
+    lance.dataset(table).create_scalar_index("id", "BTREE")
     branch = lance.dataset(table).create_branch("team/a")
     branch.delete("id = 4")
     before = branch.to_table()
-    with unchanged(table / "data"), unchanged(table / "_versions"):
+    with unchanged(table / "data"), unchanged(table / "_versions"), unchanged(table / "_indices"):
         assert laketend("optimize", table / "tree/team/a")["files_removed"] == 3
     after = lance.dataset(table).checkout_version(("team/a", None))
     assert len(after.get_fragments()) == 1
-    assert after.to_table() == before
+    assert after.to_table() == after.to_table(filter="id >= 0") == before
+    assert len(list(table.glob("tree/team/a/_indices/*"))) == 1

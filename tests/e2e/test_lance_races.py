@@ -119,6 +119,26 @@ def test_an_index_built_meanwhile_never_covers_half_a_fragment(remote):
     assert remote.ids(filter="id > 4") == list(range(5, 40))
 
 
+@pytest.mark.parametrize(
+    ("rival", "status", "ids"),
+    [
+        (lambda dataset: dataset.insert(numbered(40, 15)), 0, range(55)),
+        (lambda dataset: dataset.delete("id = 39"), 0, range(39)),
+        (lambda dataset: dataset.checkout_version(6).restore(), 4, range(40)),
+    ],
+    ids=["append", "delete", "restore"],
+)
+def test_only_the_committed_copy_of_an_index_stays(remote, rival, status, ids):
+    remote.open().create_scalar_index("id", "BTREE")
+    remote.before_commit(8, rival)
+    remote.run("optimize", status=status)
+    versions = [remote.open().checkout_version(version["version"]) for version in remote.open().versions()]
+    committed = {index.segments[0].uuid for version in versions for index in version.describe_indices()}
+    assert (len(committed) > 1) == (status == 0)
+    assert {name.split("/")[0] for name in remote.minio.objects(f"{remote.url}/_indices")} == committed
+    assert remote.ids(filter="id >= 0") == list(ids)
+
+
 def test_a_commit_into_a_freed_slot_is_not_believed(remote):
     def write_and_clean(dataset):
         dataset.insert(numbered(40, 15))
@@ -130,6 +150,21 @@ def test_a_commit_into_a_freed_slot_is_not_believed(remote):
     assert [version["version"] for version in remote.open().versions()] == [8, 9]
     assert len(remote.open().get_fragments()) == 4
     assert remote.ids() == list(range(70))
+
+
+def test_a_branch_that_is_half_made_during_cleanup_keeps_its_files(remote):
+    remote.run("optimize")
+    waiting = [True]
+
+    def branch_without_a_name(request, forward):
+        if request.method in ("POST", "DELETE") and waiting and waiting.pop():
+            remote.open().shallow_clone(f"{remote.url}/tree/side", 4, storage_options=remote.options)
+        return forward(request)
+
+    remote.proxy.rule = branch_without_a_name
+    (warning,) = remote.run("cleanup", "--keep", 1, "--confirm")["warnings"]
+    assert "tree/side" in warning
+    assert remote.data_files() == 6
 
 
 def test_a_restore_fails_if_the_head_moves(remote):

@@ -21,6 +21,7 @@ namespace {
 constexpr auto kOwnFolders =
     std::to_array<std::string_view>({"data", "_deletions", "_indices", "_transactions", kVersionsFolder});
 constexpr std::string_view kHintFile = "latest_version_hint.json";
+constexpr std::string_view kUnsyncedMark = ".tmp-laketend-unsynced";
 
 class LanceRetention final : public Retention {
  public:
@@ -59,6 +60,8 @@ class LanceRetention final : public Retention {
   std::vector<std::string> held_files() override {
     const Dependants dependants = find_dependants(*table_);
     known_detached_ = dependants.lines.at(0).manifests;
+    known_roots_.clear();
+    for (const Dependants::Line& line : dependants.lines) known_roots_.push_back(line.root);
     return files_of_dependants(*table_, dependants);
   }
 
@@ -84,7 +87,8 @@ class LanceRetention final : public Retention {
   }
 
   bool needs_drop(const DropRequest& request) override {
-    return !request.versions.empty() || !lapsed_tags(request).empty();
+    return !request.versions.empty() || !lapsed_tags(request).empty() ||
+           (is_local(table_->location()) && store_->stat(unsynced_mark()));
   }
 
   // Manifests go before their files, so that no listed version is ever broken.
@@ -97,12 +101,17 @@ class LanceRetention final : public Retention {
     for (const VersionId version : request.versions) manifests.push_back(log_->manifest_location(version));
     if (!manifests.empty()) refresh_hint();
     remove_all(tags);
-    remove_all(manifests);
+    remove_durably(manifests);
 
     table_->refresh();
     DropOutcome outcome{.commit = {.status = CommitStatus::kCommitted}};
     if (!std::ranges::includes(known_detached_, log_->listing().detached))
       outcome.keep_files = "a detached version was committed meanwhile";
+    // A new branch has a manifest before it has a name.
+    for (const Dependants::Line& line : find_dependants(*table_).lines) {
+      if (!std::ranges::contains(known_roots_, line.root))
+        outcome.keep_files = fmt::format("the branch or clone {} appeared meanwhile", line.root);
+    }
     for (const Ref& ref : refs()) {
       if (std::ranges::contains(request.versions, ref.version))
         outcome.keep_files =
@@ -167,6 +176,18 @@ class LanceRetention final : public Retention {
       store_->put(location, current);
   }
 
+  std::string unsynced_mark() const { return join_location(metadata_folder(), kUnsyncedMark); }
+
+  // A power failure must not bring back a manifest whose files are gone. On a disk only a write syncs the
+  // folder; the first one tells the next run to do that, should this one be killed.
+  void remove_durably(const std::vector<std::string>& manifests) {
+    if (!is_local(table_->location())) return remove_all(manifests);
+    store_->put(unsynced_mark(), "");
+    remove_all(manifests);
+    store_->put(unsynced_mark(), "");
+    remove_all({unsynced_mark()});
+  }
+
   void remove_all(const std::vector<std::string>& locations) {
     if (locations.empty()) return;
     const std::vector<RemoveFailure> failures = store_->remove(locations);
@@ -178,7 +199,9 @@ class LanceRetention final : public Retention {
   LanceTable* table_;
   Log* log_;
   Store* store_;
-  std::vector<std::string> known_detached_;  // to the last plan
+  // To the last plan.
+  std::vector<std::string> known_detached_;
+  std::vector<std::string> known_roots_;
 };
 
 }  // namespace

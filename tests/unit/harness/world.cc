@@ -245,6 +245,8 @@ class Process::FaultyStore final : public Store {
   void store(CallKind kind, const std::string& location, std::string_view bytes) {
     const Fault fault = begin_or_fail(kind, location);
     world_->put(location, bytes);
+    // A write syncs its folder, and with it the removals there.
+    std::erase_if(removed_, [&](const auto& file) { return parent_of(file.first) == parent_of(location); });
     if (fault == Fault::kLoseResponse) fail(ErrorKind::kFailed, "injected timeout writing {}", location);
   }
 
