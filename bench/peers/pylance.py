@@ -1,0 +1,9 @@
+"""pylance, with its defaults, which use every core."""
+
+from typing import Any
+
+import lance
+
+
+def compact(table: str, mode: Any, target_size: int) -> None:
+    lance.dataset(table).optimize.compact_files(compaction_mode=mode, max_bytes_per_file=target_size)
