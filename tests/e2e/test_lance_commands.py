@@ -87,6 +87,37 @@ def test_text_output_holds_types_that_only_lance_has(tmp_path):
     }
 
 
+def test_get_finds_the_rows_that_lance_does(tmp_path):
+    def rows(ids):
+        return pa.table(
+            {
+                "id": pa.array(ids, pa.uint64()),
+                "small": pa.array([n % 3 for n in ids], pa.uint8()),
+                "long": pa.array([f"é{n % 4}" for n in ids], pa.large_string()),
+                "word": pa.array(["ab"[n % 2] for n in ids]).dictionary_encode(),
+                "vector": pa.array([[n % 7, 1] for n in ids], pa.list_(pa.float32(), 2)),
+            }
+        )
+
+    table = append_lance(tmp_path / "t", [rows(range(10)), rows([*range(10, 20), 2**64 - 1])])
+    lance.dataset(table).delete("id = 4")
+
+    def found(*words):
+        stream = run("get", table, *words, "--format", "arrow").output
+        return pa.ipc.open_stream(stream).read_all().to_pylist()
+
+    for conditions, wanted in [
+        ([f"id={2**64 - 1}", "id=3", "id=4"], lambda row: row["id"] in (2**64 - 1, 3)),
+        (["small=1", "word=a"], lambda row: (row["small"], row["word"]) == (1, "a")),
+        (["long=é0"], lambda row: row["long"] == "é0"),
+    ]:
+        expected = list(filter(wanted, lance.dataset(table).to_table().to_pylist()))
+        assert found(*(f"--where={condition}" for condition in conditions)) == expected != []
+    assert found("--where=id=4") == []
+    assert found("--where=id=4", "--as-of-version=2") == rows([4]).to_pylist()
+    run("get", table, "--where=vector=1", status=2)
+
+
 def test_restore_by_version_tag_and_time(tmp_path):
     table = numbered_lance(tmp_path / "t", 2)
     age_lance(table, timedelta(days=1))

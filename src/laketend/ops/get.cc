@@ -5,9 +5,12 @@
 #include <mutex>
 #include <ranges>
 
+#include <arrow/array/array_base.h>
+#include <arrow/compute/cast.h>
 #include <arrow/record_batch.h>
 
 #include "laketend/base/error.h"
+#include "laketend/base/runtime.h"
 #include "laketend/buffer/keys.h"
 #include "laketend/buffer/merge.h"
 #include "laketend/parquet/arrow_types.h"
@@ -82,12 +85,35 @@ class Lookup {
     std::vector<bool> result(rows.num_rows(), true);
     for (const auto& [column, choice] : choices_) {
       if (columns.empty() || std::ranges::contains(columns, column))
-        choice.narrow(rows.column(static_cast<int>(column)), result);
+        choice.narrow(comparable(rows, column), result);
     }
     return result;
   }
 
+  // Null if no row matches.
+  std::shared_ptr<arrow::RecordBatch> filter(const std::shared_ptr<arrow::RecordBatch>& rows) const {
+    const std::vector<bool> matching = matches(*rows);
+    std::vector<int64_t> positions;
+    for (int64_t row = 0; row < std::ssize(matching); ++row) {
+      if (matching[row]) positions.push_back(row);
+    }
+    return positions.empty() ? nullptr : buffer::take_rows(rows, std::move(positions));
+  }
+
  private:
+  // A format with files of its own has types that Field lacks, and the wanted values are in Field's.
+  std::shared_ptr<arrow::Array> comparable(const arrow::RecordBatch& rows, size_t column) const {
+    std::shared_ptr<arrow::Array> stored = rows.column(static_cast<int>(column));
+    if (snapshot_.native_files() == nullptr) return stored;
+    const Field& field = snapshot_.schema.fields[column];
+    auto converted = arrow::compute::Cast(*stored, parquet::to_arrow_type(field));
+    if (!converted.ok()) {
+      fail(ErrorKind::kRefused, "get cannot compare column {}: {}; use scan", field.name,
+           converted.status().message());
+    }
+    return *std::move(converted);
+  }
+
   std::vector<buffer::Candidate> candidates(std::vector<std::string>& warnings) const {
     auto files = std::ranges::to<std::vector>(std::views::iota(size_t{0}, snapshot_.files.size()));
     if (KeyedTable* const keyed = as_keyed(table_)) {
@@ -113,6 +139,24 @@ parquet::RowSet without(const parquet::RowSet& rows, const parquet::RowSet& unwa
   return parquet::RowSet::of(positions);
 }
 
+// For a format with files of its own, which have no statistics to rule any out.
+void filter_every_file(Table& table, const Snapshot& snapshot, const Lookup& lookup,
+                       const GetOptions& options, GetResult& result) {
+  const auto encoder = make_scan_encoder(options.format, snapshot, options.sink);
+  const auto files = std::ranges::to<std::vector>(std::views::iota(size_t{0}, snapshot.files.size()));
+  for (const FileRows& read : snapshot.rows(table.store(), files)) {
+    read([&](const std::shared_ptr<arrow::RecordBatch>& rows) {
+      table.runtime().check_cancelled();
+      const auto matching = lookup.filter(rows);
+      if (!matching) return;
+      result.rows += matching->num_rows();
+      encoder->prepare(matching).write();
+    });
+  }
+  result.files_read = std::ssize(files);
+  encoder->finish();
+}
+
 }  // namespace
 
 GetResult get(Table& table, const GetOptions& options) {
@@ -125,10 +169,12 @@ GetResult get(Table& table, const GetOptions& options) {
   if (options.version) require_readable(table, *options.version);
   const auto snapshot = options.version ? table.snapshot(*options.version) : table.head();
   result.version_before = result.version_after = snapshot->version;
-  if (snapshot->native_files() != nullptr)
-    fail(ErrorKind::kRefused, "get reads tables of Parquet files; use scan for a {} table", table.format());
 
   const Lookup lookup(table, *snapshot, options.where);
+  if (snapshot->native_files() != nullptr) {
+    filter_every_file(table, *snapshot, lookup, options, result);
+    return result;
+  }
   std::map<size_t, parquet::RowSet> found = lookup.find_in_files(result);
   buffer::Merge merge;
   if (pending) {
@@ -147,12 +193,7 @@ GetResult get(Table& table, const GetOptions& options) {
   for (const auto& [file, positions] : found) buffer::read_positions(table, *snapshot, file, positions, emit);
   if (pending) {
     buffer::read_newest_upserts(*pending, merge, [&](const std::shared_ptr<arrow::RecordBatch>& rows) {
-      const std::vector<bool> matches = lookup.matches(*rows);
-      std::vector<int64_t> positions;
-      for (int64_t row = 0; row < std::ssize(matches); ++row) {
-        if (matches[row]) positions.push_back(row);
-      }
-      if (!positions.empty()) emit(buffer::take_rows(rows, std::move(positions)));
+      if (const auto matching = lookup.filter(rows)) emit(matching);
     });
   }
   encoder->finish();
