@@ -187,14 +187,14 @@ def maintain(
     return _on_table(["maintain", *words, *_retain_flags(retain, retain_from, retain_query)], table, options)
 
 
-def compact(table: Table, **options: Unpack[Options]) -> CompactResult:
+def compact(table: Table, *, dry_run: bool = False, **options: Unpack[Options]) -> CompactResult:
     """Applies pending writes, so that other engines see them."""
-    return _on_table(["compact"], table, options)
+    return _on_table(["compact", *flags(dry_run=bool(dry_run))], table, options)
 
 
-def checkpoint(table: Table, **options: Unpack[Options]) -> CheckpointResult:
+def checkpoint(table: Table, *, dry_run: bool = False, **options: Unpack[Options]) -> CheckpointResult:
     """Packs metadata, so that the table opens faster."""
-    return _on_table(["checkpoint"], table, options)
+    return _on_table(["checkpoint", *flags(dry_run=bool(dry_run))], table, options)
 
 
 def info(table: Table, **options: Unpack[Options]) -> InfoResult:

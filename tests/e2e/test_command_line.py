@@ -11,6 +11,7 @@ import pytest
 
 from testkit import BINARY, laketend, laketend_all, run, unchanged
 from testkit.commands import numbered_table
+from testkit.iceberg import sql_warehouse
 from testkit.program import REPOSITORY
 
 COMMON_FIELDS = {"table", "format", "operation", "dry_run", "version_before", "version_after", "seconds"}
@@ -175,6 +176,28 @@ def test_optimize_shows_before_and_after(table):
     assert re.search(r"before +after\n +files +3 +1\n", finished.stdout)
     assert finished.stderr == ""
     assert "nothing to do" in run("optimize", table).stdout
+
+
+def test_compact_and_checkpoint_preview_their_work(table, tmp_path):
+    (tmp_path / "rows.csv").write_text("id,day\n1,1\n")
+    run("upsert", table, tmp_path / "rows.csv", "--key", "id")
+    for command, count in [("compact", "wal_entries_processed"), ("checkpoint", "files_written")]:
+        with unchanged(table):
+            preview = laketend(command, table, "--dry-run")
+        assert preview["dry_run"] and preview[count] == laketend(command, table)[count] == 1
+
+
+def test_a_command_that_does_nothing_says_why(table):
+    assert "run `optimize`" in run("compact", table).stdout
+    assert "(2 versions: within 7d)" in run("expire", table, "--keep", 1).stdout
+
+
+def test_an_obstacle_is_reported_once(tmp_path):
+    table = sql_warehouse(tmp_path).create()
+    table.fill(2)
+    for words, status in [(["info"], 0), (["maintain"], 3)]:
+        assert run(*words, table.root, status=status).stderr.count("read-only") == 1
+    assert "see the warnings" in run("info", "--all", "-b", tmp_path).stdout
 
 
 def on_a_terminal(*args):

@@ -75,7 +75,8 @@ std::vector<Command> keyed_commands() {
            .examples = {"delete ./users gone.csv"}}),
       {.name = "get",
        .summary = "Write the rows with given values to standard output",
-       .details = "Includes pending writes, and reads only the files that can hold a match.",
+       .details = "Includes pending writes, and reads only the files that can hold a match. On Lance it "
+                  "reads every file.",
        .parameters = {table_parameter(),
                       {"--where", "COLUMN=VALUE", "Repeat for more columns, or for more values of one", true},
                       {"--as-of-version", "V", "Read this version, without pending writes"},
@@ -86,9 +87,13 @@ std::vector<Command> keyed_commands() {
           {.name = "compact",
            .summary = "Apply pending writes, so that other engines see them",
            .details = "Applies the newest write of each key in one commit, and packs the small files of the "
-                      "partitions that it changes. Reads return the same rows before and after.",
+                      "partitions that it changes. Reads return the same rows before and after. To merge the "
+                      "small files of any table, use optimize.",
+           .parameters = {dry_run_parameter()},
            .examples = {"compact ./users", "compact --all -b s3://lake"}},
-          [](const Arguments&) { return ops::CompactOptions{}; }),
+          [](const Arguments& arguments) {
+            return ops::CompactOptions{.dry_run = arguments.has("--dry-run")};
+          }),
       {.name = "pending",
        .summary = "Export or discard the writes that await compact",
        .examples = {"pending export ./users > pending.jsonl", "pending discard ./users --confirm"}},

@@ -138,7 +138,7 @@ Command cleanup_command() {
 Command maintain_command() {
   return on_tables(
       {.name = "maintain",
-       .summary = "Do whatever is due of optimize, checkpoint and retention",
+       .summary = "Do whatever is due of compact, optimize, checkpoint and retention",
        .details =
            "Retention runs only where the table has a policy of its own, or a flag gives an age or a count.",
        .parameters = with_retain_flags({{"--retention-hours", "N", "Also vacuum, keeping this many hours"},
@@ -151,7 +151,7 @@ Command maintain_command() {
 
 std::vector<Command> pin_commands() {
   const std::string details =
-      "On Iceberg a pin is a tag, which other engines honour. On Delta only laketend honours it.";
+      "On Iceberg and Lance a pin is a tag, which other engines honour. On Delta only laketend honours it.";
   return {
       {.name = "pin",
        .summary = "Name a version that no retention may drop: add, list, remove",

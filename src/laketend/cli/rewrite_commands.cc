@@ -11,13 +11,17 @@ namespace {
 int run_checkpoint(const Arguments& arguments, Console& console) {
   Session session(arguments, console);
   const auto name = arguments.text("table");
+  const bool dry_run = arguments.has("--dry-run");
   if (arguments.has("--keep-log") || !arguments.has("--keep-log-unless-policy"))
-    return session.run(name, CheckpointRequest{.delete_expired = !arguments.has("--keep-log")});
+    return session.run(name,
+                       CheckpointRequest{.dry_run = dry_run, .delete_expired = !arguments.has("--keep-log")});
 
   // For the service's workers: the table may have given up its policy since it was inspected.
   const ops::Report report = ops::run_operation(
-      session.runtime(), session.settings().source, name.value_or(""), "checkpoint", false, [](Table& table) {
-        return ops::checkpoint(table, {.delete_expired = ops::has_retention_policy(table)});
+      session.runtime(), session.settings().source, name.value_or(""), "checkpoint", dry_run,
+      [&](Table& table) {
+        return ops::checkpoint(table,
+                               {.dry_run = dry_run, .delete_expired = ops::has_retention_policy(table)});
       });
   session.show(report);
   return report.exit_status();
@@ -52,12 +56,14 @@ Command optimize_command() {
        .summary = "Merge small files, or cluster rows; deletes nothing",
        .details =
            "Bin-packs each partition and rewrites files with many deleted rows, while other engines go on "
-           "writing. A second run does nothing. The old files stay until vacuum removes them.",
+           "writing. A second run does nothing. The old files stay until vacuum, expire or cleanup removes "
+           "them.",
        .parameters =
            {{"--z-order-column", "COLUMN", "Z-order by this column; repeat for more", true},
             {"--sort-column", "COLUMN", "Sort by this column; repeat for more", true},
             {"--where", "FILTER", "Only partitions that match this SQL condition"},
-            {"--target-size", "SIZE", "Of new files (default: the table's setting, else 256MB)"},
+            {"--target-size", "SIZE",
+             "Of new files (default: the table's setting, else 256MB; 512MB on Iceberg)"},
             {"--compression", "CODEC",
              "snappy, zstd, gzip, brotli, lz4 or none (default: the table's setting, else the inputs')"},
             {"--max-bytes", "SIZE", "Rewrite at most this much, and leave the rest for a later run"},
@@ -74,10 +80,11 @@ Command checkpoint_command() {
           .summary = "Pack metadata, so that the table opens faster",
           .details =
               "On Delta, writes a checkpoint and removes log files past delta.logRetentionDuration "
-              "that no pin needs. On Iceberg, rewrites manifests.",
+              "that no pin needs. On Iceberg, rewrites manifests. Lance needs none.",
           .parameters = {table_parameter(),
                          {"--keep-log", "", "Remove no expired log file"},
-                         {"--keep-log-unless-policy"}},
+                         {"--keep-log-unless-policy"},
+                         dry_run_parameter()},
           .examples = {"checkpoint ./events"},
           .run = run_checkpoint};
 }

@@ -195,7 +195,11 @@ void Session::show(const ops::Report& report) {
 }
 
 void Session::show_troubles(const ops::Report& report) {
-  for (const std::string& warning : report.result().warnings) {
+  const std::vector<std::string>& warnings = report.result().warnings;
+  for (const std::string& warning : warnings) {
+    // An obstacle is said once, where it names what it stops.
+    const auto repeats = [&](std::string_view other) { return other.ends_with(": " + warning); };
+    if (std::ranges::any_of(warnings, repeats) || (report.error && repeats(report.error->what()))) continue;
     const bool needs_name = settings_.all && !warning.contains(report.table);
     console_.print_error(fmt::format("warning: {}{}\n", needs_name ? report.table + ": " : "", warning));
   }

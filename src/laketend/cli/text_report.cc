@@ -1,6 +1,7 @@
 #include "laketend/cli/text_report.h"
 
 #include <algorithm>
+#include <map>
 #include <ranges>
 
 #include <fmt/format.h>
@@ -42,14 +43,16 @@ std::string version_change(const ops::Result& result) {
 }
 
 // "0-17, 20, 22-23"
-std::string version_ranges(const std::vector<VersionId>& versions) {
+std::string version_ranges(const std::vector<VersionId>& versions, bool verbose) {
   std::vector<std::string> ranges;
   for (const auto run :
        std::views::chunk_by(versions, [](VersionId a, VersionId b) { return a < b && a + 1 == b; })) {
     ranges.push_back(run.size() == 1 ? std::to_string(run.front())
                                      : fmt::format("{}-{}", run.front(), run.back()));
   }
-  return join(ranges, ", ");
+  if (verbose || ranges.size() <= kShortList) return join(ranges, ", ");
+  return fmt::format("{}, from {} to {}; --verbose shows all", format_count(std::ssize(versions)),
+                     versions.front(), versions.back());
 }
 
 std::string shortened(std::string_view alignment, GridRows rows, bool verbose) {
@@ -95,8 +98,10 @@ std::string describe(const Subject& subject, const ops::InfoResult& result) {
     facts.push_back({"pending writes", format_count(result.pending_writes)});
   GridRows advice;
   for (const auto& next : result.next) advice.push_back({next.command, next.reason});
+  const char* no_advice =
+      result.warnings.empty() ? "Nothing to run next.\n" : "Nothing to run next, but see the warnings.\n";
   return fmt::format("{}\n{}{}{}", subject.name, format_grid("<<", facts), histogram_text(result),
-                     advice.empty() ? "Nothing to run next.\n" : "Run next\n" + format_grid("<<", advice));
+                     advice.empty() ? no_advice : "Run next\n" + format_grid("<<", advice));
 }
 
 std::string describe(const Subject& subject, const ops::HistoryResult& result) {
@@ -201,18 +206,31 @@ std::string deletion_summary(const Subject& subject, const ops::RetentionResult&
   return out + format_grid("<<", facts);
 }
 
+// Answers "why did nothing go?", as when an age keeps more than --keep asked for.
+std::string main_reason_to_keep(const ops::RetentionResult& result) {
+  if (!result.versions_expired.empty() || result.survivors.size() < 2) return {};
+  std::map<std::string, int64_t> counts;
+  for (const auto& kept : result.survivors) ++counts[kept.reason];
+  const auto& [reason, count] =
+      *std::ranges::max_element(counts, {}, [](const auto& item) { return item.second; });
+  return fmt::format("  Every version stays ({}: {}); --verbose gives each one's reason.\n",
+                     count_of(count, "version"), reason);
+}
+
 std::string describe(const Subject& subject, const ops::RetentionResult& result) {
   std::string out =
       subject.operation == "expire" ? expiry_line(subject, result) : deletion_summary(subject, result);
   if ((result.dry_run || subject.verbose) && !result.versions_expired.empty()) {
     out += fmt::format("  Versions that {} readable: {}\n",
                        result.dry_run ? "would stop being" : "are no longer",
-                       version_ranges(result.versions_expired));
+                       version_ranges(result.versions_expired, subject.verbose));
   }
   GridRows details;
   if (subject.verbose) {
     for (const auto& kept : result.survivors)
       details.push_back({"keep", fmt::format("version {}: {}", kept.version, kept.reason)});
+  } else {
+    out += main_reason_to_keep(result);
   }
   for (const std::string& file : result.files) details.push_back({"delete", file});
   out += format_grid("<<", details);
@@ -290,7 +308,10 @@ std::string describe(const Subject& subject, const ops::SetPropertiesResult& res
 
 std::string describe_unless_skipped(const Subject& subject, const auto& result) {
   if (result.skipped.empty()) return describe(subject, result);
-  return fmt::format("{}: nothing to do: {}\n", subject.name, result.skipped);
+  // Other tools call it compaction when they merge files.
+  const bool may_mean_optimize = subject.operation == "compact" && subject.name != subject.operation;
+  return fmt::format("{}: nothing to do: {}\n{}", subject.name, result.skipped,
+                     may_mean_optimize ? "  To merge small files, run `optimize`.\n" : "");
 }
 
 std::string describe_steps(const Subject& subject, const ops::MaintainResult& result) {
@@ -337,6 +358,7 @@ std::string ranking_text(std::span<const ops::Report> reports) {
     const auto& info = std::get<ops::InfoResult>(report.outcome);
     std::vector<std::string> commands;
     for (const auto& advice : info.next) commands.push_back(advice.command);
+    if (commands.empty() && !info.warnings.empty()) commands.emplace_back("(see the warnings)");
     rows.push_back({report.table, report.format, format_count(info.files), format_size(info.bytes),
                     format_count(info.files_to_optimize), format_size(info.reclaimable_bytes),
                     join(commands, ", ")});

@@ -58,7 +58,7 @@ std::vector<Endpoint> maintenance() {
       "snapshots_after versions_expired:array";
   return {
       {"Compact", "POST", "/v1/compact", kJob, "compact",
-       "Apply pending writes, so that other engines see them", for_job({}),
+       "Apply pending writes, so that other engines see them", for_job({dry_run()}),
        "wal_entries_processed wal_unique_keys drained_high_ulid:string?"},
       {"OptimizeTable", "POST", "/v1/optimize", kJob, "optimize",
        "Merge small files, or cluster rows. The target size is the policy's",
@@ -92,7 +92,7 @@ std::vector<Endpoint> maintenance() {
            {keep(), older_than(), retain(), {"confirm", kSwitch, "Really delete", "--confirm"}, dry_run()}),
        retention},
       {"Checkpoint", "POST", "/v1/checkpoint", kJob, "checkpoint", "Pack metadata",
-       for_job({{"keep_log", kSwitch, "Remove no expired log file", "--keep-log"}}),
+       for_job({{"keep_log", kSwitch, "Remove no expired log file", "--keep-log"}, dry_run()}),
        "files_written files_deleted bytes_freed"},
       {"Sql", "POST", "/v1/sql", kJob, "sql",
        "Run one statement; the only way to restore. The result is its operation's",
