@@ -5,7 +5,7 @@
 #include "laketend/base/error.h"
 #include "laketend/base/runtime.h"
 #include "laketend/buffer/pending_writes.h"
-#include "laketend/table/claim_file.h"
+#include "laketend/table/claim.h"
 #include "laketend/table/state.h"
 
 namespace laketend::buffer {

@@ -13,7 +13,7 @@
 #include "laketend/delta/action_json.h"
 #include "laketend/delta/gate.h"
 #include "laketend/storage/location.h"
-#include "laketend/table/claim_file.h"
+#include "laketend/table/claim.h"
 
 namespace laketend::delta {
 namespace {
