@@ -105,10 +105,12 @@ def test_trap_19_optimize_publishes_in_one_commit(graph, release):
     laketend("check", graph, "--deep")
 
 
-def test_a_copy_is_pinned_by_its_own_path(tmp_path):
-    original = unpack("0.6.1", tmp_path / "original")
+def test_a_copy_is_pinned_by_its_own_path(release, tmp_path):
+    original = unpack(release, tmp_path / "original")
     manifest = lance.dataset(original / "__manifest")
-    manifest.update({"metadata": f"replace(metadata, 'srv/graphs/omnigraph-0.6.1', '{str(original)[1:]}')"})
+    manifest.update(
+        {"metadata": f"replace(metadata, 'srv/graphs/omnigraph-{release}', '{str(original)[1:]}')"}
+    )
     copy = shutil.copytree(original, tmp_path / "copy")
     laketend("optimize", copy)
     assert pins(copy)["node:Person"].metadata["manifest_path"].startswith(f"{str(copy)[1:]}/nodes/")
@@ -120,7 +122,7 @@ def test_a_merge_that_read_before_our_publication_starts_over(newest):
     laketend("optimize", newest)
     merge = stale.merge_insert("object_id").when_matched_update_all().when_not_matched_insert_all()
     transaction, _ = merge.use_index(False).execute_uncommitted(row)
-    with pytest.raises(OSError, match="(?i)conflict"):
+    with pytest.raises(OSError, match=r"(?i)conflict"):
         lance.LanceDataset.commit(stale, transaction, max_retries=1)
 
 
@@ -352,7 +354,7 @@ def test_all_reports_a_graph_without_changing_it(newest, tmp_path):
             reports = {report["format"]: report for report in laketend_all(*command, "--all", "-b", tmp_path)}
             assert len(reports) == 2 and "only when it is named" in reports["omnigraph"]["skipped"]
         assert laketend("optimize", "--all", "-b", newest)["skipped"]
-        assert [info["table"] for info in laketend_all("info", "--all", "-b", tmp_path)][0] == str(newest)
+        assert laketend_all("info", "--all", "-b", tmp_path)[0]["table"] == str(newest)
     assert len(lance.dataset(tmp_path / "plain").get_fragments()) == 1
     assert laketend("optimize", "g", "-b", tmp_path)["files_removed"] > 0
 

@@ -1,5 +1,6 @@
 """A graph on S3, with a fault or another writer at each step of publishing and of cleaning up."""
 
+import hashlib
 import json
 import re
 import threading
@@ -68,7 +69,14 @@ class Site:
         self.proxy.rule = pass_on
 
     def verified_copy(self):
-        copy = self.minio.download(self.url, self.folder / str(len(list(self.folder.iterdir()))))
+        copy = self.folder / str(len(list(self.folder.iterdir())))
+        for name, etag in self.minio.objects(self.url).items():
+            uploaded = self.folder / "upload" / name
+            body = uploaded.read_bytes() if uploaded.exists() else b""
+            if hashlib.md5(body).hexdigest() not in etag:
+                body = self.minio.call("GET", f"{self.url}/{name}")
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
+            (copy / name).write_bytes(body)
         relocate(copy, self.url, str(copy))
         assert {branch: read_graph(copy, branch) for branch in BRANCHES} == self.before
         return copy

@@ -13,6 +13,7 @@ from testkit.graph import drift, pins
 from testkit.omnigraph import BRANCHES, PROGRAMS_VARIABLE, Omnigraph, batch, fill, person, programs
 from testkit.program import finish
 from testkit.proxy import Proxy, pass_on
+from testkit.s3 import s3_error
 
 QUERIES = [
     'match { $p: Person { name: "p4" } } return { $p.age, $p.tags }',
@@ -69,14 +70,14 @@ def test_it_reads_writes_and_merges_after_maintenance(program, tmp_path):
 
     # Updates and deletes insist that a table's head is its pin.
     graph.mutate('update Person set { age: 7 } where name = "p4"')
-    graph.mutate('delete Person where name = "p9"')
+    graph.mutate('delete Person where name = "p2"')
     graph.load([person(300)], "lazy")
     graph.branch("later")
     graph.load([person(400)], "later")
     laketend("maintain", root, "--keep", 3, "--older-than", 0)
     for branch in ("synced", "later", "nested", "lazy"):
         graph.merge(branch)
-    assert names(graph) == sorted({*everyone, *people(100, 200, 300, 400)} - {"p9"})
+    assert names(graph) == sorted({*everyone, *people(100, 200, 300, 400)} - {"p2"})
     assert graph.query(QUERIES[0])[0]["p.age"] == 7
 
     exported = graph.export()
@@ -181,15 +182,43 @@ def test_on_s3_its_write_lands_inside_our_optimize(on_s3, minio, proxy, step):
     assert names(graph) == people(*range(9))
 
 
-def test_on_s3_our_publication_lands_inside_its_own(on_s3, minio, proxy):
-    """Its recovery record, which would make us wait, is hidden from us."""
-    graph, theirs = on_s3
+def hiding_records(minio, refused=None):
+    """As if each recovery record, which would make us wait, came just after we looked."""
 
-    def hide_records(request, forward):
+    def rule(request, forward):
+        if refused and request.method == "PUT" and refused in request.path:
+            return s3_error(403, "AccessDenied")
         target = request.target.replace("__recovery", "__nothing")
         return forward(minio.sign(type(request)(request.method, target, request.headers, request.body)))
 
-    proxy.rule = hide_records
+    return rule
+
+
+@pytest.mark.parametrize(("refused", "status"), [(None, 0), ("/__manifest/", 1)])
+def test_on_s3_its_write_loses_to_our_commit_and_is_recovered(on_s3, minio, proxy, refused, status):
+    graph, theirs = on_s3
+    before, update = graph.export(), 'update Person set { age: 7 } where name = "p4"'
+    proxy.rule = hiding_records(minio, refused)
+    once(
+        theirs,
+        "/_versions/",
+        lambda: laketend("optimize", graph.uri, env=minio.env(proxy.url), status=status),
+    )
+    with pytest.raises(CalledProcessError):
+        graph.mutate(update)
+    assert minio.objects(f"{graph.uri}/__recovery")
+
+    graph.load([{"type": "Unused", "data": {"name": "u"}}])  # opens the graph, which recovers it
+    laketend("maintain", graph.uri, "--keep", 3, "--older-than", 0, env=minio.env())
+    assert [line for line in graph.export() if "Unused" not in line] == before
+    graph.mutate(update)
+    assert graph.query(QUERIES[0])[0]["p.age"] == 7
+    laketend("check", graph.uri, "--deep", env=minio.env())
+
+
+def test_on_s3_our_publication_lands_inside_its_own(on_s3, minio, proxy):
+    graph, theirs = on_s3
+    proxy.rule = hiding_records(minio)
     results = []
     env = minio.env(proxy.url)
     once(theirs, "/__manifest/", lambda: results.append(laketend("optimize", graph.uri, env=env, status=3)))
