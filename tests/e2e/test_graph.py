@@ -292,9 +292,9 @@ def test_maintain(graph):
     assert result["steps"][1]["files_deleted"] > 0 and read_branches(graph) == before
 
 
-@pytest.mark.parametrize("value", [1, 3, 5, 6])
+@pytest.mark.parametrize("value", [1, 2, 3, 5, 6])
 def test_stamps_that_are_not_proven_are_read_only(tmp_path, value):
-    graph = unpack("0.6.1" if value < 4 else "0.8.0", tmp_path / "g")
+    graph = unpack("0.8.0", tmp_path / "g")
     restamp(graph, value)
     for command in CHANGES:
         assert "upgrade laketend first" in refused(graph, *command)

@@ -103,9 +103,9 @@ std::vector<std::string> Graph::commit_tables() const {
 
 // A stamp is added here once the tests with the real program pass for it.
 std::string Graph::why_read_only() const {
-  if (stamp() == 2 || stamp() == 4) return {};
+  if (stamp() == 4) return {};
   return fmt::format(
-      "the graph has schema stamp {}, and this laketend changes only graphs of stamps 2 and 4; upgrade "
+      "the graph has schema stamp {}, and this laketend changes only graphs of stamp 4; upgrade "
       "laketend first",
       stamp());
 }
