@@ -269,6 +269,7 @@ std::optional<Job> Jobs::await(const std::string& id, Duration patience) {
   for (std::unique_lock lock(mutex_);;) {
     const auto here = std::ranges::find_if(active_, [&](const auto& active) { return active->job.id == id; });
     if (here != active_.end()) {
+      // NOLINTNEXTLINE(performance-unnecessary-copy-initialization): the list drops it during the wait.
       const std::shared_ptr<Active> active = *here;
       changed_.wait_until(lock, deadline, [&] { return active->job.has_ended(); });
       return active->job;
