@@ -51,7 +51,7 @@ std::string manifest_path(Store& store, const Pin& pin, const std::string& manif
   const auto found = old.find("manifest_path");
   if (found == old.end() || !found->is_string()) return manifest.substr(key);
   const auto& theirs = found->get_ref<const std::string&>();
-  const std::string beside_theirs = theirs.substr(0, theirs.rfind('/') + 1) + std::string(name_of(manifest));
+  std::string beside_theirs = theirs.substr(0, theirs.rfind('/') + 1) + std::string(name_of(manifest));
   if (!is_local(manifest) || beside_theirs == manifest.substr(key) || store.stat('/' + theirs)) {
     return manifest.substr(key);
   }
@@ -156,7 +156,7 @@ bool same_pins(const State& left, const State& right) {
 
 CommitOutcome try_to_record(Graph& graph, Catalog& catalog) {
   const State state = catalog.state_of(catalog.read());
-  const CommitOutcome done{.status = CommitStatus::kCommitted};
+  CommitOutcome done{.status = CommitStatus::kCommitted};
   // A later writer records its own commit, which may be a merge that ours must not hide.
   const std::string manifest_table = join_location(graph.root(), kManifestTable);
   if (!lance::describe_version(graph.store(), manifest_table, state.version).is_ours) return done;

@@ -21,7 +21,7 @@ inline void require_known(bool known, std::string_view what) {
 // Removes bytes from the front of `in`.
 inline std::string_view take_bytes(std::string_view& in, uint64_t size) {
   require_intact(size <= in.size(), "a page");
-  const std::string_view bytes(in.data(), size);
+  const std::string_view bytes = in.substr(0, size);
   in.remove_prefix(size);
   return bytes;
 }

@@ -48,13 +48,13 @@ WireReader& WireReader::operator++() {
       field_.scalar = next_varint(rest_);
       break;
     case WireType::kFixed64:
-      field_.scalar = load_little_endian<uint64_t>(next_bytes(rest_, 8).data());
+      field_.scalar = load_little_endian<uint64_t>(&next_bytes(rest_, 8).front());
       break;
     case WireType::kBytes:
       field_.payload = next_bytes(rest_, next_varint(rest_));
       break;
     case WireType::kFixed32:
-      field_.scalar = load_little_endian<uint32_t>(next_bytes(rest_, 4).data());
+      field_.scalar = load_little_endian<uint32_t>(&next_bytes(rest_, 4).front());
       break;
     default:
       malformed_message();

@@ -182,8 +182,7 @@ size_t most_levels_in_chunk(const Levels& levels, const LevelMeaning& meaning) {
 }
 
 bool levels_fit_chunks(const Levels& levels, const LevelMeaning& meaning) {
-  const auto bits = static_cast<size_t>(std::bit_width(meaning.max_repetition()) +
-                                        std::bit_width(meaning.max_definition()));
+  const size_t bits = std::bit_width(meaning.max_repetition()) + std::bit_width(meaning.max_definition());
   const size_t most = most_levels_in_chunk(levels, meaning);
   return most <= UINT16_MAX && most * bits <= 8 * kLevelBytesInChunk;
 }
