@@ -6,9 +6,9 @@ set_source_files_properties(command_line.cc PROPERTIES COMPILE_OPTIONS -O0)
 add_executable(laketend main.cc)
 target_link_libraries(laketend PRIVATE laketend_cli)
 
-# glibc's allocator takes a sixth of the time on a large log. The sanitizers bring their own.
+# The sanitizers bring their own allocator.
 if(NOT LAKETEND_SANITIZE)
   find_package(mimalloc REQUIRED)
-  target_compile_definitions(laketend PRIVATE LAKETEND_MIMALLOC)
+  target_sources(laketend PRIVATE allocator.cc)
   target_link_libraries(laketend PRIVATE mimalloc)
 endif()

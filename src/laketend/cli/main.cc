@@ -1,14 +1,10 @@
 #include <algorithm>
+#include <cstdlib>
 #include <exception>
 #include <string>
 #include <vector>
 
 #include <fmt/format.h>
-#ifdef LAKETEND_MIMALLOC
-// The packaged library does not replace malloc; this header replaces new and delete.
-#include <mimalloc-new-delete.h>
-#include <mimalloc.h>
-#endif
 
 #include "laketend/base/version.h"
 #include "laketend/cli/commands.h"
@@ -88,9 +84,7 @@ int run(std::vector<std::string> words) {
 }  // namespace laketend::cli
 
 int main(int argc, char** argv) {
-#ifdef LAKETEND_MIMALLOC
-  // Buffers are freed and wanted again all through a rewrite, and the system would clear them each time.
-  mi_option_set_default(mi_option_purge_delay, 10'000);
-#endif
+  // Arrow's own allocator holds freed buffers back, which can double the memory that a decode takes.
+  setenv("ARROW_DEFAULT_MEMORY_POOL", "system", /*replace=*/0);
   return laketend::cli::run({argv + 1, argv + argc});
 }
