@@ -234,6 +234,15 @@ def test_a_rollback_is_published_only_if_it_restored_the_pinned_version(graph, b
     assert drift(graph) == ({"node:Company": 3} if back else {}) and read_branches(graph) == before
 
 
+@pytest.mark.parametrize(("name", "status"), [("nobody", 0), ("c1", 3)])
+def test_a_delete_is_published_only_if_it_matched_nothing(newest, name, status):
+    before = read_branches(newest)
+    lance.dataset(pins(newest)["node:Company"].path).delete(f"name = '{name}'")
+    assert drift(newest)
+    laketend("optimize", newest, status=status)
+    assert bool(drift(newest)) == bool(status) and read_branches(newest) == before
+
+
 def test_a_publication_that_the_history_lacks_is_recorded_by_the_next_run(tmp_path):
     graph = unpack("0.6.1", tmp_path / "g")
     saved = shutil.copytree(graph / "_graph_commits.lance", tmp_path / "saved")
@@ -292,9 +301,9 @@ def test_maintain(graph):
     assert result["steps"][1]["files_deleted"] > 0 and read_branches(graph) == before
 
 
-@pytest.mark.parametrize("value", [1, 2, 3, 5, 6])
+@pytest.mark.parametrize("value", [1, 3, 5, 6])
 def test_stamps_that_are_not_proven_are_read_only(tmp_path, value):
-    graph = unpack("0.8.0", tmp_path / "g")
+    graph = unpack("0.6.1" if value < 4 else "0.8.0", tmp_path / "g")
     restamp(graph, value)
     for command in CHANGES:
         assert "upgrade laketend first" in refused(graph, *command)

@@ -13,13 +13,12 @@ from pathlib import Path
 from typing import Any
 
 import lance
-import pytest
 
 from testkit.omnigraph import BIRTHPLACE, FIXTURES
 from testkit.rows import rows
 
 STAMP_KEY = "omnigraph:internal_schema_version"
-STAMPS = {"0.8.0": 4}  # the releases that have a fixture
+STAMPS = {"0.6.1": 2, "0.8.0": 4}
 
 _TIMESTAMP, _BASE_PATH, _PATH = 7, 18, 4
 
@@ -74,8 +73,6 @@ def relocate(root: Path, old: str, new: str) -> Path:
 
 def unpack(release: str, root: Path, age: timedelta = timedelta(days=30), at: str | None = None) -> Path:
     """A copy of that release's fixture, all written `age` ago, which works at `at` or else where it is."""
-    if release not in STAMPS:
-        pytest.skip(f"no graph made by Omnigraph {release} is kept")
     with tarfile.open(FIXTURES / f"omnigraph-{release}.tar.xz") as archive:
         archive.extractall(root, filter="data")
     relocate(root, f"{BIRTHPLACE}/omnigraph-{release}", at or str(root))

@@ -152,7 +152,7 @@ def fill(graph: Omnigraph) -> None:
     graph.mutate('update Person set { age: 99 } where name = "p4"')
     # Unoptimized, Lance 7 asserts wrongly that no range of row ids has both an updated and a deleted row,
     # whoever wrote it. So people are deleted only from the first batch, and updated only in later ones.
-    graph.mutate('delete Person where name = "p1"')
+    graph.mutate('delete Person where name = "p0"')
     graph.mutate('delete Company where name = "c6"')
 
 

@@ -103,9 +103,9 @@ std::vector<std::string> Graph::commit_tables() const {
 
 // A stamp is added here once the tests with the real program pass for it.
 std::string Graph::why_read_only() const {
-  if (stamp() == 4) return {};
+  if (stamp() == 2 || stamp() == 4) return {};
   return fmt::format(
-      "the graph has schema stamp {}, and this laketend changes only graphs of stamp 4; upgrade "
+      "the graph has schema stamp {}, and this laketend changes only graphs of stamps 2 and 4; upgrade "
       "laketend first",
       stamp());
 }
@@ -161,7 +161,8 @@ Drift Graph::drift_of(const Pin& pin, VersionId head) const {
     // Omnigraph 0.6 undoes a failed write by restoring the pinned version, and leaves that unpublished.
     if (facts->restores && *facts->restores >= pin.version && *facts->restores < version) {
       version = *facts->restores;
-    } else if (facts->is_compaction) {
+    } else if (facts->is_compaction || facts->is_delete) {
+      // As the row count stands, the delete matched nothing. 0.6 leaves those unpublished too.
       --version;
     } else {
       return Drift::kWrites;

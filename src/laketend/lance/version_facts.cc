@@ -69,6 +69,7 @@ VersionFacts describe_version(Store& store, const std::string& location, Version
   }
   const std::string transaction = transaction_behind(store, location, manifest);
   const OperationKind operation = operation_of(transaction);
+  facts.is_delete = operation == OperationKind::kDelete;
   facts.restores = version_restored_by(transaction);
   facts.is_ours = manifest.writer == "laketend";
   facts.is_compaction = operation == OperationKind::kRewrite || operation == OperationKind::kReserveFragments;

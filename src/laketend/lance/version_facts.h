@@ -22,6 +22,7 @@ struct VersionFacts {
   uint64_t rows = 0;                  // live ones
   bool is_compaction = false;         // a Rewrite, or the ReserveFragments that comes before one
   std::optional<VersionId> restores;  // the version that it brings back
+  bool is_delete = false;
   bool is_ours = false;
 };
 
