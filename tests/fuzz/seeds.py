@@ -145,6 +145,7 @@ _LISTING = (
     "</Contents><CommonPrefixes><Prefix>b/</Prefix></CommonPrefixes><EncodingType>url</EncodingType>"
     "</ListBucketResult>"
 )
+_STATE = Path(__file__).parents[1] / "fixtures/state_v2"
 _UUID = "f79c3e09-677c-4bbd-a479-3f349cb785e7"
 
 # For each program, its targets and their seeds.
@@ -192,6 +193,10 @@ PROGRAMS: dict[str, dict[str, Seeds]] = {
         "lance_sequence": lance_seeds.sequences,
         "lance_deletions": lance_seeds.deletions,
         "lance_ref": lance_seeds.refs,
+    },
+    "fuzz_buffer": {
+        "wal_segment": lambda: (path.read_bytes() for path in _STATE.rglob("*.wal")),
+        "row_rule": _literal("n > 0 AND (price <= 1.5 OR x IS NULL)", "text IN ('a', 'b') AND NOT n + 1 = 2"),
     },
     "fuzz_sql": {"sql": _literal(*_STATEMENTS), "partition_filter": _literal(*_FILTERS)},
 }
