@@ -15,7 +15,7 @@ _COMPILER_PREFIX = "x86_64-conda-linux-gnu"
 
 
 def toolchain() -> dict[str, str]:
-    """The variables under which CMake, Ninja and CTest run. Clones that share a dev home share its cache."""
+    """The variables under which CMake, Ninja and CTest run."""
     return {
         "PATH": f"{conda_environment('build') / 'bin'}{os.pathsep}{os.environ['PATH']}",
         "CCACHE_DIR": str(HOME / "ccache"),
