@@ -32,7 +32,7 @@ constexpr size_t kManifestSizeAt = 68;
 constexpr size_t kManifestChecksumAt = 72;
 constexpr size_t kChecksumAt = 76;
 
-// In the order of Type.
+// In the order of Type. Segments store these names, so they must not follow those that messages use.
 constexpr auto kTypeNames =
     std::to_array<std::string_view>({"void",          "boolean",      "int8",
                                      "int16",         "int32",        "int64",
