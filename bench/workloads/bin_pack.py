@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-import duckdb
-
 from bench.datasets import EVENT_ROWS, LINEITEM, NESTED, Layout, delta_table, events
 from bench.measure import (
     Medians,
@@ -15,29 +13,17 @@ from bench.measure import (
     Settings,
     compare,
     local_copy,
-    quickest_seconds,
     require_equal,
     time_laketend,
     time_peer,
 )
 from bench.peers import delta_rs
-from bench.report import MB, Figure, Workload, growth, megabytes, memory, ratio, seconds, speedup
-from testkit import checksum
-from testkit.formats.delta.tables import head_version, live_files, stream_delta
+from bench.report import MB, Figure, Workload, growth, memory, ratio, seconds, speedup
+from bench.scans import output_quality, parquet_checksum, scan_output
+from testkit.formats.delta.tables import head_version, live_files
 
 TITLE = "Delta bin-packing, against delta-rs"
 TARGET_SIZE = 256 * MB
-
-
-def _scan_seconds(files: list[Path]) -> float:
-    """DuckDB decodes every value. Counting alone could be answered from the footers."""
-
-    def scan() -> None:
-        with duckdb.connect() as connection:
-            query = "SELECT sum(hash(t)) FROM read_parquet(?) t"
-            connection.execute(query, [list(map(str, files))]).fetchall()
-
-    return quickest_seconds(scan)
 
 
 @dataclass(frozen=True)
@@ -50,7 +36,7 @@ class BinPack(Layout):
     def compare(self, settings: Settings, *, with_peer: bool = True) -> list[Medians]:
         files = settings.scaled(self.files) if self.files > 100 else self.files
         source = delta_table(self.shape, settings.scaled(self.rows), files, self.codec, self.writer)
-        expected = checksum(stream_delta(source))
+        expected = parquet_checksum(live_files(source))
 
         def ours(table: Path) -> Run:
             return time_laketend("optimize", table, *self.flags)
@@ -60,9 +46,7 @@ class BinPack(Layout):
 
         def inspect(table: Path, _: Run) -> dict[str, float]:
             require_equal("the version", head_version(table), head_version(source) + 1)
-            require_equal("the checksum of the rows", checksum(stream_delta(table)), expected)
-            output = live_files(table)
-            return {"size": sum(path.stat().st_size for path in output), "scan": _scan_seconds(output)}
+            return scan_output(live_files(table), expected)
 
         return compare(settings.runs, lambda: local_copy(source), [ours, theirs][: 1 + with_peer], inspect)
 
@@ -71,8 +55,7 @@ class BinPack(Layout):
         return [
             speedup(ours, theirs, self.speedup),
             memory(ours, theirs, at_most=self.memory),
-            ratio("Output size", ours.observed["size"], theirs.observed["size"], megabytes, at_most=1.1),
-            ratio("DuckDB scan", ours.observed["scan"], theirs.observed["scan"], seconds, at_most=1.1),
+            *output_quality(ours, theirs),
         ]
 
 

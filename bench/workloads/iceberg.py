@@ -4,7 +4,7 @@ import os
 import shutil
 import tempfile
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -12,7 +12,6 @@ from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.dataset as ds
 import pyarrow.parquet as pq
 from pyiceberg.table import StaticTable
 
@@ -20,9 +19,8 @@ from bench.datasets import DATA, EVENT_ROWS, LINEITEM, NESTED, Layout, Shape, ca
 from bench.iceberg_tables import TARGET_SIZE, Deletes, zstd_table
 from bench.measure import Medians, Run, Settings, compare, require_equal, time_laketend
 from bench.peers import iceberg_go
-from bench.report import MB, Figure, Workload, growth, megabytes, memory, ratio, seconds, speedup
-from bench.workloads.bin_pack import _scan_seconds
-from testkit import checksum
+from bench.report import MB, Figure, Workload, growth, memory, speedup
+from bench.scans import output_quality, parquet_checksum, scan_output
 from testkit.formats.iceberg.spark import SparkCatalog, SparkTable, hadoop_catalog
 from testkit.formats.iceberg.tables import IcebergTable, local_path, metadata_files, sql_warehouse
 from testkit.servers.spark import spark_session
@@ -113,10 +111,6 @@ def _in_catalog(source: Path) -> Iterator[IcebergTable]:
         yield IcebergTable(warehouse.catalog, "db.events", ["db.events", *warehouse.flags])
 
 
-def _checksum_of(files: Collection[Path]) -> tuple[int, int]:
-    return checksum(ds.dataset(list(files)).scanner().to_reader())
-
-
 def compare_with_spark(
     settings: Settings,
     source: Path,
@@ -137,11 +131,11 @@ def compare_with_spark(
         return Run(time.perf_counter() - start)
 
     def check(_table: Path, _run: Run) -> dict[str, float]:
-        require_equal("the rows' count and hash", _checksum_of(live_files()), expected)
+        require_equal("the rows' count and hash", parquet_checksum(live_files()), expected)
         return inspect()
 
     with fresh_copy():
-        expected = _checksum_of(live_files())
+        expected = parquet_checksum(live_files())
     with _catalog() as catalog:
         with fresh_copy() as table:
             theirs(catalog, table)
@@ -159,8 +153,7 @@ def _compare_bin_pack(
         files = [local_path(task.file.file_path) for task in tasks]
         require_equal("whether the files were packed", len(files) <= max(4, layout.files // 500), True)
         require_equal("whether deletes still apply", any(task.delete_files for task in tasks), False)
-        require_equal("the rows' count and hash", _checksum_of(files), expected)
-        return {"bytes": sum(file.stat().st_size for file in files), "scan": _scan_seconds(files)}
+        return scan_output(files, expected)
 
     contenders = [lambda table: time_laketend("optimize", *table.target)]
     if with_peer:
@@ -183,12 +176,12 @@ def _compare_expiry(settings: Settings, *, with_peer: bool) -> list[Medians]:
 
     source = saved_table(f"iceberg-{snapshots}-snapshots", events, fill)
     with _in_catalog(source) as before:
-        expected = _checksum_of(before.data_files())
+        expected = parquet_checksum(before.data_files())
 
     def inspect(table: IcebergTable, _: Run) -> dict[str, float]:
         require_equal("the number of snapshots", len(table.snapshots()), 1)
         require_equal("the files that are left", table.stored(), table.reached())
-        require_equal("the rows' count and hash", _checksum_of(table.data_files()), expected)
+        require_equal("the rows' count and hash", parquet_checksum(table.data_files()), expected)
         return {}
 
     contenders = [lambda table: time_laketend("expire", "--older-than", "0", *table.target)]
@@ -202,8 +195,7 @@ def _bin_pack(layout: Layout, deletes: Deletes | None, settings: Settings) -> li
     return [
         speedup(ours, theirs, 7 if deletes else 10),
         memory(ours, theirs),
-        ratio("Output size", ours.observed["bytes"], theirs.observed["bytes"], megabytes, at_most=1.1),
-        ratio("DuckDB scan", ours.observed["scan"], theirs.observed["scan"], seconds, at_most=1.1),
+        *output_quality(ours, theirs),
     ]
 
 

@@ -22,7 +22,8 @@ from bench.measure import (
     time_peer,
 )
 from bench.peers import pylance
-from bench.report import MB, Figure, Workload, growth, megabytes, memory, ratio, seconds, speedup
+from bench.report import MB, Figure, Workload, growth, memory, speedup
+from bench.scans import output_quality
 from testkit import checksum
 
 TITLE = "Lance optimize, against pylance's compact_files"
@@ -90,8 +91,7 @@ class Optimize:
             return [
                 speedup(ours, theirs, at_least),
                 memory(ours, theirs),
-                ratio("Output size", ours.observed["size"], theirs.observed["size"], megabytes, at_most=1.15),
-                ratio("pylance scan", ours.observed["scan"], theirs.observed["scan"], seconds, at_most=1.15),
+                *output_quality(ours, theirs, 1.15),
             ]
 
         return Workload(f"lance {name}", measure)

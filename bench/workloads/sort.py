@@ -8,32 +8,25 @@ import duckdb
 from bench.datasets import EVENT_ROWS, LINEITEM, NESTED, Layout, events
 from bench.measure import Run, Settings, compare, local_copy, require_equal, time_laketend, time_peer
 from bench.peers import duckdb_sort
-from bench.report import MB, Figure, Workload, megabytes, memory, ratio, seconds, speedup
-from bench.workloads.bin_pack import _scan_seconds
+from bench.report import MB, Figure, Workload, memory, speedup
+from bench.scans import output_quality, parquet_checksum, scan_output
 from testkit.formats.delta.tables import head_version, live_files
 
 TITLE = "Delta sort, against DuckDB's COPY ... ORDER BY"
 _PEER_OUTPUT = "sorted-by-duckdb.parquet"
 
 
-def _one_row(query: str, files: list[Path]) -> tuple[object, ...] | None:
-    with duckdb.connect() as connection:
-        return connection.execute(query, [list(map(str, files))]).fetchone()
-
-
-def _checksum(files: list[Path]) -> tuple[object, ...] | None:
-    return _one_row("SELECT count(*), sum(hash(t)) FROM read_parquet(?) t", files)
-
-
 def _is_sorted(file: Path, columns: list[str]) -> bool:
     key = f"({', '.join(columns)})"
     descents = f"SELECT {key} AS key, lag({key}) OVER () AS before FROM read_parquet(?)"
-    return _one_row(f"SELECT count(*) FROM ({descents}) WHERE key < before", [file]) == (0,)
+    with duckdb.connect() as connection:
+        query = f"SELECT count(*) FROM ({descents}) WHERE key < before"
+        return connection.execute(query, [str(file)]).fetchone() == (0,)
 
 
 def _against_duckdb(columns: list[str], layout: Layout, settings: Settings) -> list[Figure]:
     source = layout.delta(settings.scaled)
-    expected = _checksum(live_files(source))
+    expected = parquet_checksum(live_files(source))
 
     def ours(table: Path) -> Run:
         flags = [f"--sort-column={column}" for column in columns]
@@ -45,16 +38,14 @@ def _against_duckdb(columns: list[str], layout: Layout, settings: Settings) -> l
     def inspect(table: Path, _: Run) -> dict[str, float]:
         committed = head_version(table) > head_version(source)
         output = live_files(table) if committed else [table / _PEER_OUTPUT]
-        require_equal("the checksum of the rows", _checksum(output), expected)
         require_equal("whether each file is sorted", all(_is_sorted(file, columns) for file in output), True)
-        return {"size": sum(path.stat().st_size for path in output), "scan": _scan_seconds(output)}
+        return scan_output(output, expected)
 
     mine, peer = compare(settings.runs, lambda: local_copy(source), [ours, theirs], inspect)
     return [
         speedup(mine, peer, at_least=2.5),
         memory(mine, peer, under=640 * MB),
-        ratio("Output size", mine.observed["size"], peer.observed["size"], megabytes, at_most=1.1),
-        ratio("DuckDB scan", mine.observed["scan"], peer.observed["scan"], seconds, at_most=1.1),
+        *output_quality(mine, peer),
     ]
 
 

@@ -9,11 +9,10 @@ from statistics import mean
 from bench.datasets import EVENT_ROWS, LINEITEM, NESTED, Layout, delta_table, events
 from bench.measure import Medians, Run, Settings, compare, local_copy, require_equal, time_laketend, time_peer
 from bench.peers import delta_rs
-from bench.report import MB, Figure, Workload, growth, megabytes, memory, ratio, seconds, speedup
-from bench.workloads.bin_pack import _scan_seconds
-from testkit import checksum
+from bench.report import MB, Figure, Workload, growth, memory, ratio, speedup
+from bench.scans import output_quality, parquet_checksum, scan_output
 from testkit.formats.delta.skipping import share_skipped
-from testkit.formats.delta.tables import head_version, live_files, stream_delta
+from testkit.formats.delta.tables import head_version, live_files
 
 TITLE = "Delta z-order, against delta-rs"
 _EVENT_COLUMNS = ["user_id", "ts"]
@@ -41,16 +40,12 @@ def _events(settings: Settings, times: int = 1) -> Path:
 def _compare(
     settings: Settings, source: Path, columns: list[str], contenders: list[Callable[..., Run]]
 ) -> list[Medians]:
-    expected = checksum(stream_delta(source))
+    expected = parquet_checksum(live_files(source))
 
     def inspect(table: Path, _: Run) -> dict[str, float]:
         require_equal("whether it committed", head_version(table) > head_version(source), True)
-        require_equal("the checksum of the rows", checksum(stream_delta(table)), expected)
-        return {
-            "skipped": mean(share_skipped(table, column) for column in columns),
-            "size": sum(path.stat().st_size for path in live_files(table)),
-            "scan": _scan_seconds(live_files(table)),
-        }
+        skipped = mean(share_skipped(table, column) for column in columns)
+        return scan_output(live_files(table), expected) | {"skipped": skipped}
 
     timed = [partial(each, columns=columns, target_size=_target_size(settings)) for each in contenders]
     return compare(settings.runs, lambda: local_copy(source), timed, inspect)
@@ -65,8 +60,7 @@ def _against_delta_rs(columns: list[str], layout: Layout | None, settings: Setti
         ratio(
             "Files skipped", ours.observed["skipped"], theirs.observed["skipped"], "{:.0%}".format, at_least=1
         ),
-        ratio("Output size", ours.observed["size"], theirs.observed["size"], megabytes, at_most=1.1),
-        ratio("DuckDB scan", ours.observed["scan"], theirs.observed["scan"], seconds, at_most=1.1),
+        *output_quality(ours, theirs),
     ]
 
 

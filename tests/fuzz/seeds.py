@@ -198,7 +198,7 @@ PROGRAMS: dict[str, dict[str, Seeds]] = {
         "lance_segment": lance_seeds.segments,
         "lance_zones": lance_seeds.zone_files,
     },
-    "fuzz_buffer": {
+    "fuzz_keyed": {
         "wal_segment": lambda: (path.read_bytes() for path in _STATE.rglob("*.wal")),
         "row_rule": _literal("n > 0 AND (price <= 1.5 OR x IS NULL)", "text IN ('a', 'b') AND NOT n + 1 = 2"),
     },
