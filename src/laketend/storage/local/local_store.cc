@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <atomic>
 #include <cerrno>
+#include <future>
 #include <system_error>
 
 #include <dirent.h>
@@ -133,23 +134,40 @@ class LocalWriter final : public FileWriter {
                         SYNC_FILE_RANGE_WRITE);
       sent_ = ready;
     }
+    if (sent_ - flushed_ >= kFlushedAtOnce) start_flush();
   }
 
   void finish() override {
     file_.sync();
+    // The system reports a failed write only once, so this may be the call that heard of it.
+    if (flushing_.valid()) flushing_.get();
     sync_parent(path_);
     finished_ = true;
   }
 
  private:
   static constexpr uint64_t kWritebackBlock = 4 * kMiB;
+  static constexpr uint64_t kFlushedAtOnce = 16 * kMiB;
+
+  // A disk, and above all a virtual one, can keep all of a file in its own cache until it is told to flush.
+  void start_flush() {
+    if (flushing_.valid()) {
+      if (flushing_.wait_for(std::chrono::seconds(0)) != std::future_status::ready) return;
+      flushing_.get();
+    }
+    flushed_ = sent_;
+    flushing_ = std::async(std::launch::async, [this] { file_.sync(); });
+  }
 
   std::string path_;
   PosixFile file_;
   std::shared_ptr<Counters> counters_;
   uint64_t size_ = 0;
   uint64_t sent_ = 0;
+  uint64_t flushed_ = 0;
   bool finished_ = false;
+  // Shared, so that its failure is thrown again by every later call. Last, since its end waits for the sync.
+  std::shared_future<void> flushing_;
 };
 
 struct Listing {
@@ -176,6 +194,8 @@ struct Listing {
   }
 
   void examine(int folder, const char* name, std::string location) const {
+    const bool is_wanted = std::string_view(location).substr(prefix_size) > options.after;
+    if (!is_wanted && !options.recursive) return;
     struct stat status{};
     if (::fstatat(folder, name, &status, AT_SYMLINK_NOFOLLOW) != 0) {
       if (errno == ENOENT) return;
@@ -183,7 +203,7 @@ struct Listing {
     }
     if (options.recursive && S_ISDIR(status.st_mode)) {
       if (!options.enter || options.enter(location)) walk(location);
-    } else if (std::string_view(location).substr(prefix_size) > options.after) {
+    } else if (is_wanted) {
       visit(to_entry(std::move(location), status));
     }
   }
