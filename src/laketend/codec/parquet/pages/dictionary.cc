@@ -88,8 +88,9 @@ uint32_t Dictionary::add(Slot& slot, uint64_t key, std::string_view value) {
   slot = {key, index, static_cast<uint32_t>(bytes_.size())};
   bytes_.append(value);
   // Collisions cost mispredicted branches, so a table that fits the cache stays sparse.
-  const size_t slots_per_entry = count_ <= kEntriesInCache ? 8 : 2;
-  if (count_ * slots_per_entry > slots_.size()) resize(bits_ + 1);
+  // A larger one may be a little over half full, or it would double just as it reaches its limit.
+  const size_t room = count_ <= kEntriesInCache ? slots_.size() / 8 : slots_.size() / 16 * 9;
+  if (count_ > room) resize(bits_ + 1);
   return index;
 }
 

@@ -34,7 +34,7 @@ struct Limits {
         prefetch(bundle_memory / 2),
         bundles_in_flight(
             std::clamp<size_t>(runtime.memory().limit() / 4 / std::max<uint64_t>(bundle_memory, 1), 2,
-                               2 + (runtime.pool().size() / 4))) {}
+                               3 + (runtime.pool().size() / 4))) {}
 
   // Inputs in flight and what they are encoded to.
   uint64_t working_set(const RewriteTask& task) const {
