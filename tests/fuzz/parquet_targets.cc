@@ -6,11 +6,15 @@
 
 #include "fuzz/memory_store.h"
 #include "fuzz/targets.h"
+#include "laketend/base/bytes.h"
+#include "laketend/base/error.h"
 #include "laketend/base/runtime.h"
+#include "laketend/codec/parquet/format/compression.h"
 #include "laketend/codec/parquet/format/footer.h"
 #include "laketend/codec/parquet/format/page.h"
 #include "laketend/codec/parquet/format/rle.h"
 #include "laketend/codec/parquet/format/snappy_decoder.h"
+#include "laketend/codec/parquet/format/zstd_neighbours.h"
 #include "laketend/codec/parquet/rewrite.h"
 #include "laketend/codec/parquet/row_reader.h"
 #include "laketend/codec/parquet/variant/json.h"
@@ -64,6 +68,33 @@ void snappy_stream(std::string_view input) {
   }
 }
 
+// The values are repeated, so that a page can span several of zstd's blocks.
+void zstd_neighbours(std::string_view input) {
+  const size_t width = take_byte(input) % 24;
+  const size_t repeats = 1 + (take_byte(input) % 12);
+  if (!parquet::may_share_with_neighbours(width)) return;
+  const std::string levels(take_byte(input), 'l');
+  std::string values(width > 0 ? input.substr(0, input.size() / width * width) : "");
+  while (width == 0 && !input.empty()) {
+    const size_t size = take_byte(input);
+    const std::string_view value = input.substr(0, size);
+    input.remove_prefix(value.size());
+    append_little_endian(values, static_cast<uint32_t>(value.size()));
+    values += value;
+  }
+  std::string page = levels;
+  for (size_t i = 0; i < repeats; ++i) page += values;
+  std::string compressed(parquet::max_compressed_size(parquet::Codec::kZstd, page.size()), '\0');
+  compressed.resize(parquet::compress_zstd_neighbours(page, levels.size(), width, compressed));
+  std::string restored(page.size(), '\0');
+  try {
+    parquet::decompress(parquet::Codec::kZstd, compressed, restored);
+  } catch (const Error&) {
+    require(false, "the library reads the frame");
+  }
+  require(restored == page, "the page reads back");
+}
+
 Field field(const char* name, Type type, std::vector<Field> children = {}) {
   return {.name = name, .physical_name = name, .type = type, .children = std::move(children)};
 }
@@ -110,7 +141,8 @@ std::vector<Target> targets() {
           {"parquet_rle", rle},
           {"parquet_rewrite", rewrite},
           {"variant", variant},
-          {"snappy", snappy_stream}};
+          {"snappy", snappy_stream},
+          {"zstd_neighbours", zstd_neighbours}};
 }
 
 }  // namespace laketend::fuzz

@@ -165,6 +165,9 @@ PROGRAMS: dict[str, dict[str, Seeds]] = {
         "parquet_rewrite": _parquet_files,
         "snappy": lambda: (pa.compress(file, "snappy", asbytes=True) for file in _parquet_files()),
         "variant": _literal(b"\x05\x01\x01\x00\x01a\x02\x01\x00\x00\x06\x03\x01\x00\x02\x0c\x07"),
+        "zstd_neighbours": lambda: (
+            bytes([width, 11, 5]) + rows for width in (0, 8, 16) for rows in _parquet_files()
+        ),
     },
     "fuzz_input": {"input_new_table": _input_files, "input_column": _input_columns},
     "fuzz_delta": {

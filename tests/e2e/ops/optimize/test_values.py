@@ -4,6 +4,7 @@ import math
 import struct
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
+from random import Random
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -79,6 +80,27 @@ def test_outputs_keep_to_the_target_when_the_codec_is_weaker(tmp_path):
     laketend("optimize", tmp_path, "--compression", "none", "--target-size", "1MB")
     assert max(file.stat().st_size for file in live_files(tmp_path)) < 1.1 * 2**20
     assert_same_rows(read_delta(tmp_path), rows)
+
+
+@both_paths
+@pytest.mark.parametrize("codec", ["snappy", "zstd"])
+def test_long_columns_of_values_that_resemble_their_neighbours(tmp_path, options, codec):
+    """After its first page, such a column is compressed by laketend's own search."""
+    random, count = Random(1), 70_000
+    numbers = [random.randrange(-(10**5), 10**7) for _ in range(count)]
+    rows = pa.table(
+        {
+            "id": range(count),
+            "number": [None if number % 10 == 0 else number for number in numbers],
+            "key": [random.randbytes(8).hex() if number % 50 else "" for number in numbers],
+            "price": pa.array([Decimal(number) / 100 for number in numbers], pa.decimal128(30, 2)),
+            "parts": [[number + part for part in range(number % 3)] for number in numbers],
+        }
+    )
+    create_table(tmp_path, rows.schema)
+    append_files(tmp_path, split(rows, 140), compression=codec, use_dictionary=False)
+    assert laketend("optimize", tmp_path, "--verify", *options)["files_added"] == 1
+    assert_sound_rewrite(tmp_path, rows)
 
 
 @both_paths

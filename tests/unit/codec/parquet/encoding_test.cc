@@ -9,6 +9,7 @@
 #include "laketend/codec/parquet/format/rle.h"
 #include "laketend/codec/parquet/format/snappy_decoder.h"
 #include "laketend/codec/parquet/format/snappy_words.h"
+#include "laketend/codec/parquet/format/zstd_neighbours.h"
 #include "laketend/codec/parquet/pages/decoded_page.h"
 #include "laketend/codec/parquet/pages/dictionary.h"
 #include "laketend/codec/parquet/schema/layout.h"
@@ -100,6 +101,52 @@ TEST(SnappyWords, IsReadByTheLibraryHoweverManyBytesVary) {
     EXPECT_TRUE(restored == prefix + words) << bits;
     EXPECT_TRUE(bits > 16 || compressed.size() <= 64 + (words.size() * 5 / 8)) << bits;
   }
+}
+
+// Values that start, or numbers that end, with a random part of the one before. Some are empty or very long.
+std::string similar_values(std::mt19937_64& random, size_t width, size_t size) {
+  std::string values;
+  const uint64_t alphabet = 1 + (random() % 256);
+  for (std::string value(width, '\0'); values.size() < size; values += value) {
+    if (width == 0 && random() % 4 == 0) value.resize(random() % (random() % 100 == 0 ? 200'000 : 12));
+    const size_t changed = random() % (value.size() + 1);
+    const size_t first = width == sizeof(uint64_t) ? 0 : value.size() - changed;
+    for (size_t i = first; i < first + changed; ++i) value[i] = static_cast<char>(random() % alphabet);
+    if (width == 0) append_little_endian(values, static_cast<uint32_t>(value.size()));
+  }
+  return values;
+}
+
+TEST(ZstdNeighbours, IsReadByTheLibraryAtEveryWidthAndAcrossItsBlocks) {
+  constexpr size_t kZstdBlock = size_t{128} * 1024;
+  std::mt19937_64 random(4);
+  for (int round = 0; round < 300; ++round) {
+    const size_t width = std::array<size_t, 5>{0, 8, 9, 16, 600}[round % 5];
+    const std::string levels(random() % 40, static_cast<char>(round));
+    const size_t size = ((random() % 3) * kZstdBlock) + (random() % (size_t{1} << (random() % 14)));
+    const std::string page = levels + similar_values(random, width, size - std::min(size, levels.size()));
+    std::string compressed(max_compressed_size(Codec::kZstd, page.size()), '\0');
+    compressed.resize(compress_zstd_neighbours(page, levels.size(), width, compressed));
+    ASSERT_TRUE(may_decompress_to(Codec::kZstd, compressed, page.size())) << round;
+    std::string restored(page.size(), '\0');
+    decompress(Codec::kZstd, compressed, restored);
+    ASSERT_TRUE(restored == page) << round;
+  }
+}
+
+TEST(ZstdNeighbours, LeavesLittleMoreThanTheBytesThatVary) {
+  std::mt19937_64 random(6);
+  constexpr size_t kCount = 20'000;
+  std::string numbers;
+  std::string strings;
+  for (size_t i = 0; i < kCount; ++i) {
+    append_little_endian(numbers, (uint64_t{0x0123'4567'89} << 24) + (random() % (1 << 24)));
+    append_little_endian(strings, uint32_t{7});
+    strings += "key-" + numbers.substr(i * sizeof(uint64_t), 3);
+  }
+  std::string out(max_compressed_size(Codec::kZstd, strings.size()), '\0');
+  EXPECT_LT(compress_zstd_neighbours(numbers, 0, sizeof(uint64_t), out), kCount * 31 / 10);
+  EXPECT_LT(compress_zstd_neighbours(strings, 0, 0, out), kCount * 31 / 10);
 }
 
 // Literals and repeats of every length and distance.

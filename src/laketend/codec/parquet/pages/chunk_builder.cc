@@ -7,7 +7,6 @@
 #include "laketend/base/error.h"
 #include "laketend/codec/parquet/format/compression.h"
 #include "laketend/codec/parquet/format/rle.h"
-#include "laketend/codec/parquet/format/snappy_words.h"
 #include "laketend/codec/parquet/pages/simd/scans.h"
 
 namespace laketend::parquet {
@@ -16,8 +15,6 @@ namespace {
 // parquet-java's page of 20,000 rows: fine enough for page indexes, large enough to compress.
 constexpr size_t kPageSlots = 20'000;
 constexpr size_t kPageBytes = size_t{768} * 1024;
-constexpr size_t kPagesBetweenTrials = 16;
-constexpr int kQuickZstdLevel = 1;
 constexpr size_t kMaxSpelledOutBytes = size_t{64} * 1024 * 1024;
 
 int32_t page_size(size_t size) {
@@ -41,7 +38,8 @@ ChunkOptions ChunkOptions::of(const OutputSpec& spec, const Leaf& leaf, Codec co
 
 ChunkBuilder::ChunkBuilder(const Leaf& leaf, const ChunkOptions& options)
     : leaf_(leaf),
-      compression_level_(options.compression_level),
+      copies_pages_(!options.compression_level),
+      compressor_(options.codec, options.compression_level, leaf.width),
       expected_values_(options.expected_values),
       uses_dictionary_(options.dictionary != DictionaryUse::kNo && leaf.type != PhysicalType::kBoolean),
       dictionary_judged_(options.dictionary != DictionaryUse::kOnTrial),
@@ -172,49 +170,18 @@ void ChunkBuilder::end_page() {
   } else if (leaf_.type == PhysicalType::kBoolean) {
     pack_booleans({reinterpret_cast<const uint8_t*>(values_.data()), values_.size()}, scratch_);
   }
-  if (uses_dictionary_ || leaf_.type == PhysicalType::kBoolean) {
-    add_compressed(header, scratch_.view(), std::exchange(summary_, {}));
-  } else {
-    add_plain(header, std::exchange(summary_, {}));
-  }
+  const bool is_packed = uses_dictionary_ || leaf_.type == PhysicalType::kBoolean;
+  const size_t first_value = scratch_.size();
+  if (!is_packed) scratch_.append(values_.view());
+  header.uncompressed_size = page_size(scratch_.size());
+  const std::string_view compressed =
+      is_packed ? compressor_.compress_packed(scratch_.view(), chunk_.arena)
+                : compressor_.compress_plain(scratch_.view(), first_value, chunk_.arena);
+  chunk_.add_page(header, std::array{compressed}, std::exchange(summary_, {}));
   finished_size_ += chunk_.pages.back().stored_size;
   levels_.clear();
   indices_.clear();
   values_.clear();
-}
-
-// `scratch_` holds the levels. Every so many pages, the quick way to compress must match the general one.
-void ChunkBuilder::add_plain(PageHeader header, PageSummary summary) {
-  const bool has_words = codec() == Codec::kSnappy && leaf_.width == sizeof(uint64_t);
-  const bool on_trial = has_words && pages_with_a_quick_way_++ % kPagesBetweenTrials == 0;
-  size_t size = 0;
-  if (on_trial || (has_words && quick_way_suffices_)) {
-    const size_t room = max_snappy_words_size(scratch_.size(), values_.size());
-    size = compress_snappy_words(scratch_.view(), values_.view(), chunk_.arena.prepare(room));
-  }
-  if (has_words && !on_trial && quick_way_suffices_) {
-    header.uncompressed_size = page_size(scratch_.size() + values_.size());
-    chunk_.add_page(header, std::array{chunk_.arena.keep(size)}, std::move(summary));
-    return;
-  }
-  scratch_.append(values_.view());
-  add_compressed(header, scratch_.view(), std::move(summary));
-  if (on_trial) quick_way_suffices_ = size <= chunk_.pages.back().stored_size * 33 / 32;
-}
-
-void ChunkBuilder::add_compressed(PageHeader header, std::string_view body, PageSummary summary) {
-  header.uncompressed_size = page_size(body.size());
-  const std::span<char> room = chunk_.arena.prepare(max_compressed_size(codec(), body.size()));
-  // Packed indices and many numbers gain nothing from zstd's usual level over its quickest.
-  const bool may_hurry = codec() == Codec::kZstd && !compression_level_ && header.is_data();
-  const bool on_trial = may_hurry && pages_with_a_quick_way_++ % kPagesBetweenTrials == 0;
-  size_t size = 0;
-  if (on_trial || (may_hurry && quick_way_suffices_)) size = compress(codec(), body, room, kQuickZstdLevel);
-  if (on_trial || size == 0) {
-    const size_t quick_size = std::exchange(size, compress(codec(), body, room, compression_level_));
-    if (on_trial) quick_way_suffices_ = quick_size <= size + (size / 200);
-  }
-  chunk_.add_page(header, std::array{chunk_.arena.keep(size)}, std::move(summary));
 }
 
 EncodedChunk ChunkBuilder::finish() {
@@ -222,7 +189,10 @@ EncodedChunk ChunkBuilder::finish() {
   if (has_dictionary_pages_) {
     const PlainValues entries = dictionary_.values();
     const size_t data_pieces = chunk_.pieces.size();
-    add_compressed({.type = PageType::kDictionary, .values = page_size(entries.count)}, entries.bytes, {});
+    const PageHeader header{.type = PageType::kDictionary,
+                            .uncompressed_size = page_size(entries.bytes.size()),
+                            .values = page_size(entries.count)};
+    chunk_.add_page(header, std::array{compressor_.compress_dictionary(entries.bytes, chunk_.arena)}, {});
     std::ranges::rotate(chunk_.pieces, chunk_.pieces.begin() + static_cast<ptrdiff_t>(data_pieces));
     std::ranges::rotate(chunk_.pages, chunk_.pages.end() - 1);
     add_to_bloom_filter(entries);

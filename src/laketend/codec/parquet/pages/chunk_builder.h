@@ -9,6 +9,7 @@
 #include "laketend/codec/parquet/pages/dictionary.h"
 #include "laketend/codec/parquet/pages/encoded_chunk.h"
 #include "laketend/codec/parquet/pages/level_buffer.h"
+#include "laketend/codec/parquet/pages/page_compressor.h"
 #include "laketend/codec/parquet/schema/layout.h"
 
 namespace laketend::parquet {
@@ -47,7 +48,7 @@ class ChunkBuilder {
   const Leaf& leaf() const { return leaf_; }
   Codec codec() const { return chunk_.codec; }
   // Whether bytes that another writer compressed may be kept.
-  bool copies_pages() const { return !compression_level_; }
+  bool copies_pages() const { return copies_pages_; }
   bool uses_dictionary() const { return uses_dictionary_; }
   int64_t rows() const { return rows_; }
   // About what the chunk would take if it ended now.
@@ -80,11 +81,10 @@ class ChunkBuilder {
   void end_page();
   void judge_dictionary(size_t expected_values);
   void give_up_dictionary();
-  void add_plain(PageHeader header, PageSummary summary);
-  void add_compressed(PageHeader header, std::string_view body, PageSummary summary);
 
   const Leaf& leaf_;
-  std::optional<int> compression_level_;
+  bool copies_pages_;
+  PageCompressor compressor_;
   size_t expected_values_;
   bool uses_dictionary_;
   bool dictionary_judged_;
@@ -101,10 +101,6 @@ class ChunkBuilder {
   Bytes values_;
   PageSummary summary_;
   Bytes scratch_;
-
-  // Snappy and zstd each have a quicker way to compress, which is tried against the usual one now and then.
-  size_t pages_with_a_quick_way_ = 0;
-  bool quick_way_suffices_ = false;
 };
 
 }  // namespace laketend::parquet
