@@ -1,5 +1,5 @@
 find_package(Snappy REQUIRED)
-find_package(zstd REQUIRED)
+find_package(zstd 1.5.7 REQUIRED)
 
 laketend_layer(parquet
   PUBLIC laketend_codec_common Arrow::arrow_shared

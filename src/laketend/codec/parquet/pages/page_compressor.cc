@@ -1,5 +1,9 @@
 #include "laketend/codec/parquet/pages/page_compressor.h"
 
+#include <algorithm>
+#include <utility>
+#include <vector>
+
 #include "laketend/codec/parquet/format/compression.h"
 #include "laketend/codec/parquet/format/snappy_words.h"
 #include "laketend/codec/parquet/format/zstd_neighbours.h"
@@ -32,15 +36,17 @@ std::string_view PageCompressor::compress_page(Choice& choice, std::string_view 
                                                std::optional<size_t> first_value, Arena& arena) const {
   const auto size_by = [&](Way way) { return compress_by(way, body, first_value.value_or(0), arena); };
   if (choice.pages++ % kPagesBetweenTrials != 0) return arena.keep(size_by(choice.way));
-  const std::string_view usual = arena.keep(size_by(Way::kUsual));
-  const size_t tolerated = usual.size() + (usual.size() / (codec_ == Codec::kSnappy ? 32 : 200));
-  choice.way = Way::kUsual;
+  // The usual way comes last, so that all of them share one room.
+  std::vector<std::pair<Way, size_t>> tried;
   for (const Way way : {Way::kSnappyWords, Way::kZstdNeighbours, Way::kZstdLevel1}) {
-    if (!allows(way, first_value.has_value()) || size_by(way) > tolerated) continue;
-    choice.way = way;
-    break;
+    if (allows(way, first_value.has_value())) tried.emplace_back(way, size_by(way));
   }
-  return usual;
+  const size_t usual = size_by(Way::kUsual);
+  const size_t tolerated = usual + (usual / (codec_ == Codec::kSnappy ? 32 : 200));
+  const auto quickest =
+      std::ranges::find_if(tried, [&](const auto& each) { return each.second <= tolerated; });
+  choice.way = quickest != tried.end() ? quickest->first : Way::kUsual;
+  return arena.keep(usual);
 }
 
 std::string_view PageCompressor::compress_dictionary(std::string_view entries, Arena& arena) const {
