@@ -98,7 +98,8 @@ def get(words: list[str], tables: Tables, options: Options, where: Mapping[str, 
     for column, value in where.items():
         if value is None or isinstance(value, bytes):
             raise UsageError(f"where: cannot look up {value!r} in the column '{column}'")
-        conditions.append(f"{column}={json.dumps(value) if isinstance(value, bool) else value}")
+        # Without the quotes, the text "null" would mean no value, and text in quotes would lose them.
+        conditions.append(f"{column}='{json.dumps(value) if isinstance(value, bool) else value}'")
     return lines([*words, *flags(where=conditions)], tables, options)
 
 

@@ -290,3 +290,11 @@ def test_pins_are_added_listed_and_removed(table):
     assert [version.pins for version in laketend.history(table, limit=3).versions] == [(), (), ("audit",)]
     laketend.pin_remove(table, "audit")
     assert laketend.pin_list(table).pins == ()
+
+
+def test_get_takes_any_text_as_it_is(tmp_path):
+    names = ["null", "'quoted'", "quoted", " padded ", "padded", ""]
+    rows = pa.table({"id": range(7), "name": [*names, None], "is_odd": [n % 2 == 1 for n in range(7)]})
+    laketend.upsert(tmp_path / "users", rows, key="id")
+    for name, row in zip(names, rows.to_pylist(), strict=False):
+        assert laketend.get(tmp_path / "users", {"name": name, "is_odd": row["is_odd"]}) == [row]
