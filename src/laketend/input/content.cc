@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <filesystem>
 
 #include <arrow/buffer.h>
 #include <arrow/io/compressed.h>
@@ -45,6 +46,8 @@ Content drained(int descriptor, const std::string& name) {
 // Not through the store, since the path may be a pipe.
 Content load_local(const std::string& path) {
   const PosixFile file(path, O_RDONLY);
+  if (std::filesystem::is_directory(path))
+    fail(ErrorKind::kFailed, "{} is a directory; name the table first, and then one file of rows", path);
   const bool maps = file.size() > kMostInMemory && are_mapped_files_allowed();
   return maps ? mapped(file, path) : drained(file.descriptor(), path);
 }

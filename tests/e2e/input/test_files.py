@@ -170,6 +170,7 @@ def test_the_configuration_as_people_save_it(tmp_path):
         (text.encode("utf-16"), 2, "not in UTF-8"),
         (text.encode("cp1252"), 2, "not in UTF-8"),
         (text.replace(" =", "\xa0="), 2, ":3: not valid TOML: the line has a no-break space"),
+        (text + "[defaults]\r\noptimize.target_size = 512MB\r\n", 2, ":5: not valid TOML: something follows"),
     ]:
         finished = run("serve", "--check", "--config", saved(tmp_path, content), status=status)
         assert message in finished.stdout + finished.stderr

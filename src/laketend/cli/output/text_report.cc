@@ -219,7 +219,7 @@ std::string expiry_line(const Subject& subject, const ops::RetentionResult& resu
                                    ? ""
                                    : fmt::format(", metadata files {} -> {}", result.metadata_files_before,
                                                  result.metadata_files_after);
-  return fmt::format("{}: {}snapshots {} -> {}, {} and {} freed, log length {}{}{}\n", subject.name,
+  return fmt::format("{}: {}versions {} -> {}, {} and {} freed, log entries left {}{}{}\n", subject.name,
                      result.dry_run ? "dry run, " : "", result.snapshots_before, result.snapshots_after,
                      count_of(result.files_deleted, "file"), format_size(result.bytes_freed),
                      result.log_after, metadata, subject.timing);

@@ -55,7 +55,8 @@ OpenedForWrite open_for_write(Runtime& runtime, const TableSource& source, const
          location, suffix, other->name(), format.name());
   }
   if (options.key.empty())
-    fail(ErrorKind::kUsage, "{}. To create the table, name its key with --key COLUMN", absence);
+    fail(ErrorKind::kUsage, "{}{} To create the table, name its key with --key COLUMN", absence,
+         absence.ends_with('?') ? "" : ".");
   const auto store = open_store(runtime);
   try {
     if (!is_vacant(format, *store, location))

@@ -110,6 +110,7 @@ class ColumnFinder {
     if (std::ranges::contains(snapshot_.schema.fields, join(steps_of_name(name), "."), &Field::name))
       cause = "its type has no order";
     if (std::ranges::count(name, '`') % 2 != 0) cause = "a backtick is never closed";
+    if (name.contains(',')) cause = "the table has no such column, and each column needs a flag of its own";
     if (found != nullptr) cause = "it is a partition column";
     fail(ErrorKind::kUsage, "cannot cluster by {}: {}; usable columns: {}", name, cause, join(usable, ", "));
   }

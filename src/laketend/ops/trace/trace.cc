@@ -57,6 +57,12 @@ SoughtValues parse_sought(Table& table, const Snapshot& head, std::span<const Ve
            "trace follows one column, since files and statistics can hold one without the others; run it for "
            "each");
     if (is_null(condition.value)) fail(ErrorKind::kUsage, "null is no value to trace");
+    // A stray space would make a row that is still there look erased.
+    const auto* const word = std::get_if<std::string>(&condition.value);
+    if (word != nullptr && fields[condition.column].type == Type::kString && trim(*word) != *word &&
+        text.ends_with("=" + *word))
+      fail(ErrorKind::kUsage,
+           "the value '{}' starts or ends with a space; remove it, or put the value in quotes", *word);
     column = condition.column;
     values.push_back(std::move(condition.value));
   }

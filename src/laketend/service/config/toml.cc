@@ -52,6 +52,8 @@ TomlValue parse_toml(const std::string& text, const std::string& file) {
   for (const auto& [place, remark] : error.locations()) line = std::max(line, place.first_line_number());
   std::string_view cause = error.title();
   if (cause.starts_with("toml::") && cause.contains(' ')) cause.remove_prefix(cause.find(' '));
+  if (cause.contains("EOF is expected"))
+    cause = "something follows the value; a size or a period needs quotes, as in \"512MB\"";
   if (const std::string_view unseen = unseen_cause(text, line); !unseen.empty()) cause = unseen;
   fail(ErrorKind::kUsage, "{}:{}: not valid TOML: {}", file, line, trim(cause));
 }

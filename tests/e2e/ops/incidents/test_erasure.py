@@ -351,6 +351,7 @@ def test_a_policy_packs_and_purges_on_its_schedule(tmp_path):
     [
         (["trace", "--where", "mail=x"], "email"),
         (["trace", "--where", "id=null"], "null"),
+        (["trace", "--where", "email= x"], "put the value in quotes"),
         (["trace", "--where", "id=1", "--where", "email=x"], "one column"),
         (["optimize", "--purge", "--sort-column", "id"], "keeps the order"),
     ],

@@ -78,6 +78,7 @@ def test_sql_policies_and_tasks_take_them_too(table, tmp_path):
     ("flags", "message"),
     [
         (["--sort-column", "id DOWN"], "no such column"),
+        (["--z-order-column", "id,day"], "a flag of its own"),
         (["--sort-column", "id NULLS LAST DESC"], "no such column"),
         (["--sort-column", "`id DESC"], "never closed"),
         (["--sort-column", "id", "--sort-column", "`id` DESC"], "named twice"),

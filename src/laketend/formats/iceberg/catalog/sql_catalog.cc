@@ -41,7 +41,10 @@ std::string sqlite_path(std::string_view rest) {
   if (!rest.starts_with("///")) return normalize_location(rest);
   std::error_code ignored;
   const std::string relative(rest.substr(3));
-  return normalize_location(std::filesystem::exists(relative, ignored) ? relative : "/" + relative);
+  // Where neither exists, the error should name the one that was more likely meant.
+  const bool is_relative = std::filesystem::exists(relative, ignored) ||
+                           (!relative.contains('/') && !std::filesystem::exists("/" + relative, ignored));
+  return normalize_location(is_relative ? relative : "/" + relative);
 }
 
 // Each call has a connection of its own, and a table keeps its one.
