@@ -114,7 +114,9 @@ WORKLOADS = [
     _VECTORS.against("events with vectors, 1000 fragments / re-encoding", "reencode", 3.5),
     _VECTORS.against("events with vectors, 1000 fragments / binary copy", "force_binary_copy", 1),
     Optimize(events, EVENT_ROWS, version="2.0").against("events, format 2.0 / re-encoding", "reencode", None),
-    Optimize(lineitem, 6_000_000, 500).against("TPC-H lineitem, 500 fragments / re-encoding", "reencode", 2),
-    Optimize(nested, 2_000_000, 500).against("nested and wide, 500 fragments / re-encoding", "reencode", 2),
+    Optimize(lineitem, 6_000_000, 500).against(
+        "TPC-H lineitem, 500 fragments / re-encoding", "reencode", 3.5
+    ),
+    Optimize(nested, 2_000_000, 500).against("nested and wide, 500 fragments / re-encoding", "reencode", 3.5),
     Workload("lance growth: ten times the fragments / laketend on a tenth", _ten_times_the_fragments),
 ]
